@@ -1,0 +1,178 @@
+"""One table of sample calls. It drives the generic tests of every operation and loss."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import tinygrad_losses as tl
+from tinygrad_losses.engine import arrays, elementwise, reductions
+
+
+@dataclass
+class Sample:
+    function: object
+    shapes: list
+    torch: object = None  # the same function in PyTorch, if it is spelled differently
+    positive: bool = False
+
+    def inputs(self, seed=0, dtype=np.float64):
+        rng = np.random.default_rng(seed)
+        low = 0.3 if self.positive else -2
+        return [np.asarray(rng.uniform(low, 2, shape), dtype) for shape in self.shapes]
+
+    def scalar(self, *inputs):
+        """The outputs under random weights: a plain sum of a softmax has no gradient to check."""
+        output = self.function(*inputs)
+        weights = np.random.default_rng(99).normal(size=output.shape).astype(output.dtype)
+        return tl.sum(output * weights)
+
+
+def leaves(values):
+    return [tl.Tensor(value, requires_grad=True) for value in values]
+
+
+def assert_close(actual, expected, rtol=1e-12, atol=0):
+    """Relative by default: an absolute tolerance would accept 0 for 4e-18."""
+    actual = actual.data if isinstance(actual, tl.Tensor) else actual
+    assert np.shape(actual) == np.shape(expected)
+    np.testing.assert_allclose(actual, expected, rtol=rtol, atol=atol)
+
+
+LABELS = np.array([[2, 0, 1], [1, 1, 3]])
+MASK = np.array([[True, False, True], [False, True, True]])
+WEIGHT = np.array([1.0, 3.0, 0.5, 2.0])
+PAIR = [(2, 3), (3,)]
+
+SAMPLES = {
+    "negate": Sample(lambda x: -x, [(2, 3)]),
+    "add": Sample(lambda a, b: a + b, [(2, 1), (3,)]),
+    "subtract": Sample(lambda a, b: a - b, [(), (2, 3)]),
+    "multiply": Sample(lambda a, b: a * b, PAIR),
+    "divide": Sample(lambda a, b: a / b, PAIR, positive=True),
+    "power": Sample(lambda a, b: a**b, PAIR, positive=True),
+    "numbers": Sample(lambda x: (1 - x) ** 3 / 2 + 2**x + 1 / (3 + x) - (-2 * x) ** 2, [(3,)]),
+    "scalars": Sample(lambda a, b: (a * b + a).tanh() * a, [(), ()]),
+    "exp": Sample(lambda x: x.exp(), [(2, 3)]),
+    "expm1": Sample(lambda x: x.expm1(), [(2, 3)]),
+    "log": Sample(lambda x: x.log(), [(2, 3)], positive=True),
+    "log1p": Sample(lambda x: x.log1p(), [(2, 3)], positive=True),
+    "sqrt": Sample(lambda x: x.sqrt(), [(2, 3)], positive=True),
+    "square": Sample(lambda x: x.square(), [(2, 3)]),
+    "tanh": Sample(lambda x: x.tanh(), [(2, 3)]),
+    "sigmoid": Sample(lambda x: x.sigmoid(), [(2, 3)]),
+    "softplus": Sample(tl.softplus, [(2, 3)], lambda x: x.exp().log1p()),
+    "abs": Sample(abs, [(2, 3)]),
+    "relu": Sample(lambda x: x.relu(), [(2, 3)]),
+    "maximum": Sample(lambda a, b: a.maximum(b), PAIR),
+    "minimum": Sample(lambda a, b: a.minimum(b), PAIR),
+    "clip": Sample(lambda x: x.clip(-1, 1) + x.clip(None, 0.5), [(4, 3)]),
+    "clip bounds": Sample(lambda x, low, high: x.clip(low, high), [(6, 5), (5,), (6, 1)]),
+    "where": Sample(
+        lambda a, b: tl.where(a > b, a, b * b), PAIR, lambda a, b: a.where(a > b, b * b)
+    ),
+    "masks": Sample(lambda a, b: a * b * (((a <= b) | (a >= 1)) & ~(a < -1) & (a != b)), PAIR),
+    "xlogy": Sample(lambda a, b: a.xlogy(b), PAIR, positive=True),
+    "xlog1py": Sample(elementwise.xlog1py, PAIR, lambda a, b: a * b.log1p(), positive=True),
+    "weigh": Sample(elementwise.weigh, PAIR, lambda a, b: a * b),
+    "cast": Sample(lambda x: arrays.cast(x, dtype=x.dtype), [(3,)], lambda x: x.clone()),
+    "sum": Sample(lambda x: x.sum(), [(2, 3)]),
+    "sum axes": Sample(lambda x: x.sum(axis=(0, -1)), [(2, 3, 4)]),
+    "row_sum": Sample(reductions.row_sum, [(2, 3)], lambda x: x.sum(-1, keepdim=True)),
+    "mean": Sample(lambda x: x.mean(), [(2, 3)]),
+    "mean kept": Sample(lambda x: x.mean(axis=-2, keepdims=True), [(2, 3, 4)]),
+    "max": Sample(lambda x: x.max(axis=(0, 2)), [(2, 3, 4)], lambda x: x.amax((0, 2))),
+    "min": Sample(lambda x: x.min(), [(2, 3)]),
+    "softmax": Sample(lambda x: x.softmax(-1), [(3,)]),
+    "softmax axis": Sample(lambda x: x.softmax(0), [(2, 3, 4)]),
+    "log_softmax": Sample(lambda x: x.log_softmax(-1), [(3,)]),
+    "log_softmax axis": Sample(lambda x: x.log_softmax(-2), [(2, 3, 4)]),
+    "logsumexp": Sample(lambda x: x.logsumexp(0), [(3,)]),
+    "logsumexp axes": Sample(lambda x: x.logsumexp((2, 0), True), [(2, 3, 4)]),
+    **{
+        f"matmul {left} {right}": Sample(lambda a, b: a @ b, [left, right])
+        for left in [(3,), (2, 3), (4, 1, 2, 3)]
+        for right in [(3,), (3, 2), (2, 3, 4)]
+    },
+    "reshape": Sample(lambda x: x.reshape(3, -1), [(2, 3)]),
+    "transpose": Sample(lambda x: x.transpose(1, -1, 0), [(2, 3, 4)], lambda x: x.permute(1, 2, 0)),
+    "T": Sample(lambda x: x.T, [(2, 3)]),
+    "broadcast_to": Sample(lambda x: x.broadcast_to((4, 2, 3)), [(2, 1)]),
+    "slice": Sample(lambda x: x[1:, None, ..., ::2], [(3, 2, 4)]),
+    "element": Sample(lambda x: x[-1, 0], [(2, 3)]),
+    "integers": Sample(lambda x: x[[0, 0, 1], [2, 2, 0]], [(2, 3)]),
+    "mask": Sample(lambda x: x[MASK], [(2, 3)]),
+    "own mask": Sample(lambda x: x[x > 0], [(4, 3)]),
+    "argmax": Sample(lambda x: x[x.argmax()] * x, [(4,)]),
+    "concatenate": Sample(
+        lambda a, b: tl.concatenate([a, b, a], -1),
+        [(2, 3), (2, 1)],
+        lambda a, b: _torch().cat([a, b, a], -1),
+    ),
+    "stack": Sample(
+        lambda a, b: tl.stack([a, b], 1), [(2, 3)] * 2, lambda a, b: _torch().stack([a, b], 1)
+    ),
+    "mae_loss": Sample(tl.mae_loss, [(2, 3)] * 2, lambda a, b: _losses().l1_loss(a, b)),
+    "mse_loss": Sample(tl.mse_loss, [(2, 3)] * 2, lambda a, b: _losses().mse_loss(a, b)),
+    "cross_entropy": Sample(
+        lambda x: tl.cross_entropy(x, LABELS),
+        [(2, 3, 4)],
+        lambda x: _losses().cross_entropy(x.mT, _torch().tensor(LABELS)),
+    ),
+    "cross_entropy soft": Sample(
+        lambda x, t: tl.cross_entropy(x, tl.softmax(t), reduction="none"),
+        [(2, 3)] * 2,
+        lambda x, t: _losses().cross_entropy(x, t.softmax(-1), reduction="none"),
+    ),
+    "cross_entropy weighted": Sample(
+        lambda x: tl.cross_entropy(x, LABELS, weight=WEIGHT, label_smoothing=0.1),
+        [(2, 3, 4)],
+        lambda x: _losses().cross_entropy(
+            x.mT, _torch().tensor(LABELS), _torch().tensor(WEIGHT), label_smoothing=0.1
+        ),
+    ),
+    "kl_loss": Sample(
+        lambda x, t: tl.kl_loss(x, tl.softmax(t)),
+        [(2, 3)] * 2,
+        lambda x, t: _losses().kl_div(x.log_softmax(-1), t.softmax(-1), reduction="batchmean"),
+    ),
+    "nll_loss": Sample(
+        lambda x: tl.nll_loss(tl.log_softmax(x), LABELS, reduction="sum"),
+        [(2, 3, 4)],
+        lambda x: _losses().nll_loss(
+            x.log_softmax(-1).mT, _torch().tensor(LABELS), reduction="sum"
+        ),
+    ),
+    "binary_cross_entropy": Sample(
+        lambda x, t: tl.binary_cross_entropy(x.sigmoid(), t.sigmoid()),
+        [(2, 3)] * 2,
+        lambda x, t: _losses().binary_cross_entropy(x.sigmoid(), t.sigmoid()),
+    ),
+    "binary_cross_entropy_with_logits": Sample(
+        lambda x, t: tl.binary_cross_entropy_with_logits(x, t.sigmoid()),
+        [(2, 3)] * 2,
+        lambda x, t: _losses().binary_cross_entropy_with_logits(x, t.sigmoid()),
+    ),
+    "info": Sample(
+        lambda a, b: (
+            tl.info.entropy(a.softmax(), base=2)
+            + tl.info.kl_divergence(a.softmax(), b.softmax())
+            + tl.info.self_information(b.softmax())[0]
+        ),
+        PAIR,
+        lambda a, b: (
+            -(a.softmax(-1) * a.softmax(-1).log2()).sum(-1)
+            + (a.softmax(-1) * (a.log_softmax(-1) - b.log_softmax(-1))).sum(-1)
+            - b.log_softmax(-1)[0]
+        ),
+    ),
+}
+
+
+def _torch():
+    import torch
+
+    return torch
+
+
+def _losses():
+    return _torch().nn.functional

@@ -1,0 +1,67 @@
+"""A small reverse-mode autodiff framework that shows how backprop works through losses.
+
+>>> import tinygrad_losses as tl
+>>> logits = tl.Tensor([0.0, 0.0], requires_grad=True)
+>>> tl.cross_entropy(logits, 1).backward()
+>>> logits.grad
+array([ 0.5, -0.5])
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from . import data, info, nn, optim
+from .engine.arrays import broadcast_to, concatenate, reshape, stack, transpose
+from .engine.derivatives import grad, hessian, jacobian
+from .engine.elementwise import (
+    abs, clip, exp, expm1, log, log1p, maximum, minimum, relu, sigmoid, softplus, sqrt, square,
+    tanh, where, xlogy,
+)  # fmt: skip
+from .engine.op import Rule, define_op, no_grad
+from .engine.reductions import argmax, matmul, max, mean, min, sum
+from .engine.softmax import log_softmax, logsumexp, softmax
+from .engine.tensor import Tensor
+from .losses import (
+    binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy, kl_loss, mae_loss,
+    mse_loss, nll_loss, one_hot,
+)  # fmt: skip
+
+__version__ = "0.1.0"
+
+l1_loss = mae_loss
+
+# These load on first use, so that importing the package loads NumPy alone.
+if TYPE_CHECKING:
+    from . import study
+    from .compiler.step import compile
+    from .gradient_check import gradcheck
+    from .views.drawing import draw
+    from .views.explanation import explain
+else:
+    _HOMES = {
+        "compile": ".compiler.step",
+        "draw": ".views.drawing",
+        "explain": ".views.explanation",
+        "gradcheck": ".gradient_check",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name == "study":
+            return import_module(".study", __name__)
+        if name in _HOMES:
+            return getattr(import_module(_HOMES[name], __name__), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__
+
+
+__all__ = [
+    "Rule", "Tensor", "abs", "argmax", "binary_cross_entropy", "binary_cross_entropy_with_logits",
+    "broadcast_to", "clip", "compile", "concatenate", "cross_entropy", "data", "define_op", "draw",
+    "exp", "explain", "expm1", "grad", "gradcheck", "hessian", "info", "jacobian", "kl_loss",
+    "l1_loss", "log", "log1p", "log_softmax", "logsumexp", "mae_loss", "matmul", "max", "maximum",
+    "mean", "min", "minimum", "mse_loss", "nll_loss", "nn", "no_grad", "one_hot", "optim", "relu",
+    "reshape", "sigmoid", "softmax", "softplus", "sqrt", "square", "stack", "study", "sum", "tanh",
+    "transpose", "where", "xlogy",
+]  # fmt: skip

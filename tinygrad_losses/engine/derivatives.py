@@ -1,0 +1,102 @@
+"""Derivatives as values: `grad`, `jacobian` and `hessian`.
+
+Rules are written with operations. So a backward pass that is handed tensors in place of
+arrays records a graph, and that graph can be differentiated in its turn.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from .arrays import floating
+from .backprop import backpropagate, seed_for
+from .op import Node, Op, Rule, Value, recording, setting, tape
+from .tensor import Tensor, TraceError
+
+
+def grad(
+    output: Tensor, inputs: Tensor | Iterable[Tensor], create_graph: bool = False
+) -> tuple[Tensor, ...]:
+    """The gradient of a scalar with respect to each input. No `.grad` is changed.
+
+    With `create_graph=True` the results can be differentiated again.
+
+    >>> x = Tensor(2.0, requires_grad=True)
+    >>> (slope,) = grad(x**3, [x], create_graph=True)
+    >>> slope.item(), grad(slope, [x])[0].item()
+    (12.0, 12.0)
+    """
+    wanted = [inputs] if isinstance(inputs, Tensor) else list(inputs)
+    for position, x in enumerate(wanted):
+        if not (isinstance(x, Tensor) and x.requires_grad):
+            raise ValueError(f"input {position} of grad must be a Tensor with requires_grad=True")
+    seed = seed_for(output)
+    if create_graph or tape.get() is not None:  # a trace must see the backward pass too
+        with setting(recording, create_graph):
+            gradients = backpropagate(output, Tensor(seed), on_tensors)
+    else:
+        gradients = backpropagate(output, seed)
+    results = (gradients.get(x, np.zeros_like(x.value)) for x in wanted)
+    return tuple(g if isinstance(g, Tensor) else Tensor(g) for g in results)
+
+
+def jacobian(f: Callable[[Tensor], Value], x: Value) -> np.ndarray:
+    """Every derivative of f(x), shaped f(x).shape + x.shape: one backward pass for each output."""
+    point = Tensor(floating(x.data if isinstance(x, Tensor) else x), requires_grad=True)
+    with setting(recording, True):
+        y = f(point)
+    if not isinstance(y, Tensor):
+        raise TypeError(f"the function must return a Tensor, but returned {type(y).__name__}")
+    rows = np.zeros(y.shape + point.shape, point.dtype)
+    for element in np.ndindex(y.shape):
+        seed = np.zeros(y.shape, y.dtype)
+        seed[element] = 1
+        rows[element] = backpropagate(y, seed).get(point, 0)
+    return rows
+
+
+def hessian(f: Callable[[Tensor], Value], x: Value) -> np.ndarray:
+    """Every second derivative of a scalar f(x): the Jacobian of its gradient.
+
+    >>> hessian(lambda x: x[0] * x[1] ** 2, [1.0, 3.0])
+    array([[0., 6.],
+           [6., 2.]])
+    """
+    return jacobian(lambda point: grad(f(point), point, create_graph=True)[0], x)
+
+
+def on_tensors(rule: Rule, g: Value, node: Node) -> Value:
+    """Apply a rule to the tensors themselves, so that its working is recorded."""
+    y, *inputs = map(_as_seen, (node, *node.inputs), (node.result, *node.seen))
+    try:
+        return rule.function(g, y, *inputs, **node.options)
+    except (TypeError, AttributeError, TraceError):
+        # A user's rule may call NumPy directly. It is then recorded as one opaque operation.
+        return _opaque(rule, node)(g, y, *inputs, **node.options)
+
+
+def _as_seen(x: Value, seen: Any) -> Value:
+    """`x`, or if its data has changed since the forward pass, a stand-in with the old values."""
+    if not isinstance(x, Node) or x.value is seen or np.array_equal(x.value, seen, equal_nan=True):
+        return x
+    return Op("as it was", lambda _: seen.copy(), (Rule("1", lambda g, y, x: g),))(x)
+
+
+def _opaque(rule: Rule, node: Node) -> Op:
+    assert node.op is not None
+    name = node.op.name
+
+    def refuse(*_: Value, **options: Any) -> None:
+        raise TypeError(
+            f"a rule of {name} works on arrays only, so it has no second derivative; "
+            "write it with this package's functions in place of NumPy's"
+        )
+
+    def forward(*values: Any, **options: Any) -> Any:
+        result = rule.function(*values, **options)
+        return result.value if isinstance(result, Node) else result
+
+    return Op(f"{name}_rule", forward, (Rule("?", refuse),) * (2 + len(node.inputs)))
