@@ -1,0 +1,93 @@
+"""Information theory, on probabilities. Everything is differentiable.
+
+Results are in nats, or in bits with `base=2`. Distributions lie along `axis`. With `dx`, they
+are densities sampled on a grid of that step, and the sums approximate integrals.
+By convention 0·log 0 = 0, and p·log(p/0) = ∞.
+"""
+
+from __future__ import annotations
+
+import math
+
+from numpy.lib.array_utils import normalize_axis_index
+
+from . import checks
+from .engine.arrays import floating
+from .engine.elementwise import log, subtract, xlogy
+from .engine.op import Value
+from .engine.reductions import sum
+
+__all__ = ["cross_entropy", "entropy", "kl_divergence", "self_information"]
+
+_DENSITY_TOLERANCE = 0.05  # a grid is coarse, and cuts off the tails
+
+
+def self_information(p: Value, base: float = math.e) -> Value:
+    """-log p: the rarer an event, the more it tells."""
+    p = floating(p)
+    checks.probability(p, what="probabilities", advice="divide counts by their total")
+    return _negated_in(base, log(p))
+
+
+def entropy(p: Value, base: float = math.e, axis: int = -1, dx: float | None = None) -> Value:
+    """H(p) = -Σ p log p, the expected self-information.
+
+    >>> float(entropy([0.5, 0.5], base=2))
+    1.0
+    """
+    p = _distribution(p, "p", axis, dx)
+    return _negated_in(base, _total(xlogy(p, p), axis, dx))
+
+
+def cross_entropy(
+    p: Value, q: Value, base: float = math.e, axis: int = -1, dx: float | None = None
+) -> Value:
+    """H(p, q) = -Σ p log q: the mean code length when p is coded as if it were q."""
+    p, q, axis = _pair(p, q, axis, dx)
+    return _negated_in(base, _total(xlogy(p, q), axis, dx))
+
+
+def kl_divergence(
+    p: Value, q: Value, base: float = math.e, axis: int = -1, dx: float | None = None
+) -> Value:
+    """KL(p ‖ q) = Σ p log(p / q) = H(p, q) - H(p): the length wasted by coding p as q."""
+    p, q, axis = _pair(p, q, axis, dx)
+    return _negated_in(base, _total(subtract(xlogy(p, q), xlogy(p, p)), axis, dx))
+
+
+def _total(terms: Value, axis: int, dx: float | None) -> Value:
+    return sum(terms, axis) if dx is None else sum(terms, axis) * float(dx)
+
+
+def _negated_in(base: float, nats: Value) -> Value:
+    if not (0 < base < math.inf and base != 1):
+        raise ValueError(f"base must be positive and not 1, but is {base}; use 2 for bits")
+    return 0 - (nats if base == math.e else nats / math.log(base))  # a minus sign would give -0.0
+
+
+def _distribution(p: Value, name: str, axis: int, dx: float | None) -> Value:
+    p = floating(p)
+    if p.ndim == 0 or p.size == 0:
+        raise ValueError(f"{name} has shape {p.shape}; list the probability of every outcome")
+    if dx is None:
+        checks.distribution(p, what=name, axis=axis, dx=1, tolerance=checks.SUM_TOLERANCE)
+    elif not 0 < dx < math.inf:
+        raise ValueError(f"dx is the step of the grid and must be positive, but is {dx}")
+    elif name == "p":
+        checks.distribution(p, what="p * dx", axis=axis, dx=dx, tolerance=_DENSITY_TOLERANCE)
+    else:  # q may spill off the grid: it counts only where p is
+        checks.non_negative(p, what="densities")
+    return p
+
+
+def _pair(p: Value, q: Value, axis: int, dx: float | None) -> tuple[Value, Value, int]:
+    """Two distributions over the same outcomes, and their axis counted from the end."""
+    p, q = floating(p), floating(q)
+    rank = max(p.ndim, q.ndim, 1)
+    axis = normalize_axis_index(axis, rank) - rank
+    if min(p.ndim, q.ndim) < -axis or p.shape[axis] != q.shape[axis]:
+        raise ValueError(
+            f"p has shape {p.shape} and q has shape {q.shape}; "
+            f"they need the same number of outcomes along axis {axis}"
+        )
+    return _distribution(p, "p", axis, dx), _distribution(q, "q", axis, dx), axis
