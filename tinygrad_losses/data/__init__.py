@@ -1,0 +1,7 @@
+"""Labelled tables: Iris, or a CSV file of your own."""
+
+from .dataset import Dataset
+from .iris import load_iris
+from .table import load_csv
+
+__all__ = ["Dataset", "load_csv", "load_iris"]

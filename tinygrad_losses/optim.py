@@ -1,0 +1,118 @@
+"""Optimisers. They take the same steps as PyTorch's, to rounding."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from .engine.tensor import Tensor
+
+__all__ = ["SGD", "Adam"]
+
+
+class Optimizer:
+    """What the optimisers share: each step subtracts `_change` from each parameter."""
+
+    def __init__(self, params: Iterable[Tensor], lr: float, weight_decay: float) -> None:
+        self.params = parameter_list(params)
+        self.lr = _within("lr", lr)
+        self.weight_decay = _within("weight_decay", weight_decay)
+
+    def zero_grad(self) -> None:
+        """Forget the gradients. Otherwise the next backward pass adds to them."""
+        for parameter in self.params:
+            parameter.grad = None
+
+    @np.errstate(all="ignore")
+    def step(self) -> None:
+        """Update every parameter that has a gradient."""
+        for parameter in self.params:
+            if parameter.grad is not None:
+                values, gradient = parameter.data, parameter.grad
+                if self.weight_decay:
+                    gradient = gradient + self.weight_decay * values
+                values -= self._change(parameter, gradient)
+
+    def _change(self, parameter: Tensor, gradient: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+
+class SGD(Optimizer):
+    """Gradient descent: v = momentum * v + gradient, then parameter -= lr * v.
+
+    >>> w = Tensor(3.0, requires_grad=True)
+    >>> optimizer = SGD([w], lr=0.25)
+    >>> (w * w).backward()
+    >>> optimizer.step()
+    >>> w.item()
+    1.5
+    """
+
+    def __init__(
+        self, params: Iterable[Tensor], lr: float, momentum: float = 0.0, weight_decay: float = 0.0
+    ) -> None:
+        super().__init__(params, lr, weight_decay)
+        self.momentum = _within("momentum", momentum)
+        self._velocity: dict[Tensor, np.ndarray] = {}
+
+    def _change(self, parameter: Tensor, gradient: np.ndarray) -> np.ndarray:
+        if self.momentum:
+            gradient = self.momentum * self._velocity.get(parameter, 0.0) + gradient
+            self._velocity[parameter] = gradient
+        return self.lr * gradient
+
+
+class Adam(Optimizer):
+    """Steps by a running mean of the gradient, divided by its running root mean square.
+
+    The division makes a step's size almost independent of the gradient's.
+    """
+
+    def __init__(
+        self,
+        params: Iterable[Tensor],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0.0,
+    ) -> None:
+        super().__init__(params, lr, weight_decay)
+        self.betas = tuple(_within("each of betas", beta, below=1) for beta in betas)
+        self.eps = _within("eps", eps)
+        self._moments: dict[Tensor, tuple[int, np.ndarray | float, np.ndarray | float]] = {}
+
+    def _change(self, parameter: Tensor, gradient: np.ndarray) -> np.ndarray:
+        beta1, beta2 = self.betas
+        steps, mean, mean_square = self._moments.get(parameter, (0, 0.0, 0.0))
+        steps += 1
+        mean = beta1 * mean + (1 - beta1) * gradient
+        mean_square = beta2 * mean_square + (1 - beta2) * gradient**2
+        self._moments[parameter] = steps, mean, mean_square
+        # Both means start at 0; dividing by 1 - beta**steps removes that bias.
+        size = np.sqrt(mean_square / (1 - beta2**steps)) + self.eps
+        change: np.ndarray = self.lr / (1 - beta1**steps) * mean / size
+        return change
+
+
+def parameter_list(params: Iterable[Tensor]) -> list[Tensor]:
+    """The parameters, each once, checked to be leaves."""
+    listed = [params] if isinstance(params, Tensor) else list(params)
+    if not listed:
+        raise ValueError("there are no parameters; pass model.parameters() or a list of tensors")
+    for position, parameter in enumerate(listed):
+        if not isinstance(parameter, Tensor) or parameter.inputs:
+            raise TypeError(
+                f"parameter {position} is not a leaf tensor; create it directly, "
+                "with Tensor(values, requires_grad=True)"
+            )
+    if not any(parameter.requires_grad for parameter in listed):
+        raise ValueError("no parameter requires gradients; create them with requires_grad=True")
+    return list(dict.fromkeys(listed))
+
+
+def _within(name: str, value: float, below: float = math.inf) -> float:
+    if not 0 <= value < below:
+        raise ValueError(f"{name} must be at least 0 and below {below}, but is {value}")
+    return float(value)
