@@ -7,12 +7,10 @@ import warnings
 import numpy as np
 
 from . import checks
-from .engine import arrays
-from .engine.arrays import cast, floating
+from .engine.arrays import REARRANGING, cast, floating
 from .engine.op import Node, Op, Value, operand
 from .engine.softmax import softmax_op
-
-_REARRANGING = (arrays.reshape_op.forward, arrays.transpose_op.forward, arrays.index_op.forward)
+from .engine.tensor import Tensor
 
 
 def matching(loss: str, prediction: Value, target: Value) -> tuple[Value, Value]:
@@ -29,7 +27,7 @@ def matching(loss: str, prediction: Value, target: Value) -> tuple[Value, Value]
                 problem += f", which would broadcast to {np.broadcast_shapes(*shapes)}"
             raise ValueError(f"{problem}; reshape one of them so that they match")
     prediction = floating(prediction)
-    return prediction, like(prediction, target)
+    return prediction, _as_target(prediction, target)
 
 
 def classified(loss: str, scores: Value, target: Value) -> tuple[Value, Value]:
@@ -50,7 +48,7 @@ def classified(loss: str, scores: Value, target: Value) -> tuple[Value, Value]:
         )
     what = "target probabilities"
     checks.distribution(target, what=what, axis=-1, dx=1, tolerance=checks.SUM_TOLERANCE)
-    return scores, like(scores, target)
+    return scores, _as_target(scores, target)
 
 
 def numeric(labels: Value, classes: int) -> Value:
@@ -97,9 +95,16 @@ def warn_if_made_by(op: Op, x: Value, loss: str, remedy: str) -> None:
         )
 
 
+def _as_target(prediction: Value, target: Value) -> Value:
+    """The target like the prediction, with a name for drawings to show."""
+    target = like(prediction, target)
+    in_graph = isinstance(prediction, Node) and not isinstance(target, Node)
+    return Tensor(target, name="target") if in_graph else target
+
+
 def _made_by(op: Op, x: Value) -> bool:
     while isinstance(x, Node) and x.op is not None:
-        if not (x.inputs and x.op.forward in _REARRANGING):
+        if not (x.inputs and x.op.forward in REARRANGING):
             return x.op is op
         x = x.inputs[0]
     return False

@@ -1,5 +1,33 @@
 """Users' text, made safe to show."""
 
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+
+
+class Names:
+    """Hands out names that differ from each other and from those already `taken`.
+
+    >>> names = Names(["t1"])
+    >>> [names.new("x"), names.new("x"), names.numbered("t")]
+    ['x', 'x_2', 't2']
+    """
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = set(taken)
+        self._counters: dict[str, itertools.count[int]] = {}
+
+    def new(self, name: str) -> str:
+        if name in self._taken:
+            return self.numbered(f"{name}_", start=2)
+        self._taken.add(name)
+        return name
+
+    def numbered(self, prefix: str, start: int = 1) -> str:
+        counter = self._counters.setdefault(prefix, itertools.count(start))
+        return self.new(next(name for n in counter if (name := f"{prefix}{n}") not in self._taken))
+
 
 def printable(text: object) -> str:
     r"""`text` on one line, with control characters spelled out.

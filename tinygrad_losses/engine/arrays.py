@@ -18,7 +18,7 @@ Shape = int | Sequence[int]
 cast = define_op(
     "cast", lambda x, dtype: np.array(x, dtype), Rule("1", lambda g, y, x, dtype: g)
 )  # the backward pass restores the input's dtype
-detach = define_op("detach", np.copy, None)
+detach = define_op("detach", lambda x: x.copy(), None)
 
 
 def floating(x: Value) -> Value:
@@ -100,6 +100,10 @@ place = define_op(
     Rule("g at the label", lambda g, y, x, label, classes: pick(g, label)),
     None,
 )
+
+
+# The forward functions whose results are their input's own elements.
+REARRANGING = (reshape_op.forward, transpose_op.forward, index_op.forward)
 
 
 def index(x: Value, key: Any) -> Value:

@@ -79,7 +79,7 @@ log = _real("log", np.log, Rule("1 / x", lambda g, y, x: g / x))
 log1p = _real("log1p", np.log1p, Rule("1 / (1 + x)", lambda g, y, x: g / (1 + x)))
 sqrt = _real("sqrt", np.sqrt, Rule("1 / (2 * y)", lambda g, y, x: g / (2 * y)))
 square = _real("square", np.square, Rule("2 * x", lambda g, y, x: g * (2 * x)))
-tanh = _real("tanh", np.tanh, Rule("1 - y**2", lambda g, y, x: g * (1 - square(y))))
+tanh = _real("tanh", np.tanh, Rule("1 - y**2", lambda g, y, x: g * (1 - y**2)))
 sigmoid = _real(
     "sigmoid",
     kernels.sigmoid,
@@ -137,7 +137,7 @@ minimum = _broadcasting(
 )
 clip_op = _broadcasting(
     "clip",
-    np.clip,
+    lambda x, low, high: np.minimum(np.maximum(x, low), high),
     Rule("low <= x <= high", lambda g, y, x, low, high: where(y == x, g, 0)),
     Rule("x < low", lambda g, y, x, low, high: where((x < low) & (low < high), g, 0)),
     Rule("x > high", lambda g, y, x, low, high: where((y != x) & (y == high), g, 0)),

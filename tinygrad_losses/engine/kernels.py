@@ -8,8 +8,7 @@ import numpy as np
 
 def row_sum(x: np.ndarray) -> np.ndarray:
     """The sum along the last axis. As a product it is several times faster on short rows."""
-    total: np.ndarray = x @ np.full((x.shape[-1], 1), 1, x.dtype)
-    return total
+    return (x @ np.ones(x.shape[-1], x.dtype))[..., None]
 
 
 def flat_positions(labels: np.ndarray, classes: int) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from . import kernels
-from .arrays import broadcast_op, floating, reshape, transpose_op
+from .arrays import broadcast_op, floating, reshape
 from .elementwise import where
 from .op import Op, Rule, Value, define_op, operand
 
@@ -55,8 +55,8 @@ mean_op = define_op(
     lambda x, axis, keepdims: x.sum(axis, keepdims=keepdims) / count(x, axis),
     Rule("1 / n", _mean_rule),
 )
-max_op = define_op("max", np.max, Rule("x == y", _extreme_rule))
-min_op = define_op("min", np.min, Rule("x == y", _extreme_rule))
+max_op = define_op("max", lambda x, **along: x.max(**along), Rule("x == y", _extreme_rule))
+min_op = define_op("min", lambda x, **along: x.min(**along), Rule("x == y", _extreme_rule))
 argmax_op = define_op("argmax", lambda x, **along: x.argmax(**along), None)
 row_sum = define_op(
     "row_sum", kernels.row_sum, Rule("1", lambda g, y, x: broadcast_op(g, shape=x.shape))
@@ -88,23 +88,18 @@ def argmax(x: Value, axis: int | None = None, keepdims: bool = False) -> Value:
     return argmax_op(operand(x), axis=axis, keepdims=keepdims)
 
 
-def _t(x: Value) -> Value:
-    """Each matrix in `x`, transposed."""
-    return transpose_op(x, axes=(*range(x.ndim - 2), x.ndim - 1, x.ndim - 2))
-
-
 def _matmul(by_a: Rule, by_b: Rule) -> Op:
     return define_op("matmul", np.matmul, by_a, by_b, broadcasts=True)
 
 
 # Order matters in a product of matrices, so these formulas show where g stands.
 matrix_matrix = _matmul(
-    Rule("g @ b.T", lambda g, y, a, b: g @ _t(b)),
-    Rule("a.T @ g", lambda g, y, a, b: _t(a) @ g),
+    Rule("g @ b.T", lambda g, y, a, b: g @ b.mT),
+    Rule("a.T @ g", lambda g, y, a, b: a.mT @ g),
 )
 matrix_vector = _matmul(
     Rule("outer(g, b)", lambda g, y, a, b: g[..., None] * b),
-    Rule("a.T @ g", lambda g, y, a, b: _t(a) @ g if a.ndim == 2 else sum(a * g[..., None], -2)),
+    Rule("a.T @ g", lambda g, y, a, b: a.mT @ g if a.ndim == 2 else sum(a * g[..., None], -2)),
 )
 vector_matrix = _matmul(
     Rule("b @ g", lambda g, y, a, b: b @ g if b.ndim == 2 else sum(b * g[..., None, :], -1)),

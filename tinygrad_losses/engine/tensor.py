@@ -151,6 +151,11 @@ class Tensor(Node):
     def T(self) -> Tensor:
         return self.transpose()
 
+    @property
+    def mT(self) -> Tensor:
+        """Each matrix in a batch, transposed."""
+        return self.transpose(*range(self.ndim - 2), -1, -2)
+
     def reshape(self, *shape: Any) -> Tensor:
         """As in NumPy, `t.reshape(2, 3)` and `t.reshape((2, 3))` are the same."""
         result: Tensor = arrays.reshape(self, shape[0] if len(shape) == 1 else shape)

@@ -1,0 +1,170 @@
+"""Time one full training step (forward, cross-entropy, backward, SGD update) against peers.
+
+Needs the `benchmark` extra. Everything is float64 on one core, and the contenders take turns,
+so that a slow moment on the machine falls on all of them.
+"""
+
+import os
+
+# Before NumPy loads. JAX ignores the thread variables, so the process is pinned as well.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+import statistics
+import timeit
+
+import jax
+import mygrad
+import numpy as np
+import torch
+from mygrad.nnet.losses import softmax_crossentropy
+
+import tinygrad_losses as tl
+
+jax.config.update("jax_enable_x64", True)
+
+RATE, ROUNDS = 0.01, 41
+NETWORKS = [([4, 16, 3], 90, 100), ([64, 128, 10], 128, 30), ([784, 256, 10], 256, 4)]
+
+
+def by_hand(model, x, labels):
+    W1, b1, W2, b2 = parameters = [p.numpy() for p in model.parameters()]
+    rows = np.arange(len(x))
+
+    def step():
+        h = np.tanh(x @ W1 + b1)
+        logits = h @ W2 + b2
+        shifted = logits - logits.max(axis=1, keepdims=True)
+        log_q = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+        loss = -log_q[rows, labels].mean()
+        d_logits = np.exp(log_q)
+        d_logits[rows, labels] -= 1
+        d_logits /= len(x)
+        d_z = (d_logits @ W2.T) * (1 - h**2)
+        gradients = x.T @ d_z, d_z.sum(axis=0), h.T @ d_logits, d_logits.sum(axis=0)
+        for parameter, gradient in zip(parameters, gradients, strict=True):
+            parameter -= RATE * gradient
+        return float(loss)
+
+    return step
+
+
+def with_jax(model, x, labels):
+    parameters = [jax.numpy.array(p.numpy()) for p in model.parameters()]
+    x, labels = jax.numpy.array(x), jax.numpy.array(labels)
+
+    def loss_function(parameters, x, labels):
+        W1, b1, W2, b2 = parameters
+        log_q = jax.nn.log_softmax(jax.numpy.tanh(x @ W1 + b1) @ W2 + b2)
+        return -jax.numpy.take_along_axis(log_q, labels[:, None], axis=1).mean()
+
+    @jax.jit
+    def update(parameters, x, labels):
+        loss, gradients = jax.value_and_grad(loss_function)(parameters, x, labels)
+        return loss, [p - RATE * g for p, g in zip(parameters, gradients, strict=True)]
+
+    def step():
+        loss, parameters[:] = update(parameters, x, labels)
+        return float(loss)
+
+    return step
+
+
+def with_mygrad(model, x, labels):
+    W1, b1, W2, b2 = parameters = [mygrad.tensor(p.numpy()) for p in model.parameters()]
+
+    def step():
+        loss = softmax_crossentropy(mygrad.tanh(x @ W1 + b1) @ W2 + b2, labels)
+        loss.backward()
+        for parameter in parameters:
+            parameter.data -= RATE * parameter.grad
+        return loss.item()
+
+    return step
+
+
+def with_torch(model, x, labels):
+    x, labels = torch.tensor(x), torch.tensor(labels)
+    first, second = (torch.nn.Linear(*model[i].weight.shape, dtype=x.dtype) for i in (0, 2))
+    for theirs, ours in [(first, model[0]), (second, model[2])]:
+        theirs.weight.data = torch.tensor(ours.weight.data.T.copy())
+        theirs.bias.data = torch.tensor(ours.bias.data)
+    network = torch.nn.Sequential(first, torch.nn.Tanh(), second)
+    optimizer = torch.optim.SGD(network.parameters(), lr=RATE)
+
+    def step():
+        optimizer.zero_grad()
+        loss = torch.nn.functional.cross_entropy(network(x), labels)
+        loss.backward()
+        optimizer.step()
+        return loss.item()
+
+    return step
+
+
+def eager(model, x, labels):
+    optimizer = tl.optim.SGD(model.parameters(), lr=RATE)
+
+    def step():
+        optimizer.zero_grad()
+        loss = tl.cross_entropy(model(x), labels)
+        loss.backward()
+        optimizer.step()
+        return loss.item()
+
+    return step
+
+
+def compiled(model, x, labels):
+    optimizer = tl.optim.SGD(model.parameters(), lr=RATE)
+    backward = tl.compile(lambda x, labels: tl.cross_entropy(model(x), labels), model.parameters())
+
+    def step():
+        optimizer.zero_grad()
+        loss = backward(x, labels)
+        optimizer.step()
+        return loss
+
+    return step
+
+
+CONTENDERS = {
+    "NumPy by hand": by_hand,
+    "jax.jit": with_jax,
+    "MyGrad": with_mygrad,
+    "PyTorch": with_torch,
+    "eager": eager,
+    "compiled": compiled,
+}
+RATIOS = [("eager", "PyTorch"), ("eager", "MyGrad"), ("compiled", "jax.jit"),
+          ("compiled", "NumPy by hand")]  # fmt: skip
+
+
+def measure(sizes, batch, repeats):
+    """Each contender's median microseconds for one step."""
+    rng = np.random.default_rng(0)
+    x, labels = rng.normal(size=(batch, sizes[0])), rng.integers(sizes[-1], size=batch)
+    steps = {name: make(tl.nn.MLP(sizes, rng=0), x, labels) for name, make in CONTENDERS.items()}
+    losses = {name: [step() for _ in range(5)] for name, step in steps.items()}
+    for name, values in losses.items():
+        np.testing.assert_allclose(values, losses["NumPy by hand"], rtol=1e-10, err_msg=name)
+    times = {name: [] for name in steps}
+    for _ in range(ROUNDS):
+        for name, step in steps.items():
+            step()  # refill the caches after the previous contender
+            times[name].append(timeit.timeit(step, number=repeats) / repeats * 1e6)
+    return {name: statistics.median(values) for name, values in times.items()}
+
+
+def main():
+    headings = ["Network, batch", *CONTENDERS, *(f"{a} / {b}" for a, b in RATIOS)]
+    print(f"| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
+    for sizes, batch, repeats in NETWORKS:
+        times = measure(sizes, batch, repeats)
+        cells = [f"{'-'.join(map(str, sizes))}, {batch}", *(f"{t:,.0f}" for t in times.values())]
+        cells += [f"{times[a] / times[b]:.2f}" for a, b in RATIOS]
+        print(f"| {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()

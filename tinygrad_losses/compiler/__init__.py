@@ -1,0 +1,1 @@
+"""A training step, traced once and then run as plain NumPy source."""
