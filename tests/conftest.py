@@ -1,0 +1,57 @@
+import os
+import shutil
+import sys
+
+import pytest
+
+
+def need(available, what):
+    """Skip a test that lacks an optional tool, except in CI, where nothing may be skipped."""
+    if not available:
+        (pytest.fail if os.environ.get("REQUIRE_ALL") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(params=["dot", "bundled"])
+def engine(request, monkeypatch):
+    """Each of the two routes to Graphviz in turn."""
+    if request.param == "dot":
+        need(shutil.which("dot"), "dot on the PATH")
+    else:
+        monkeypatch.setattr(shutil, "which", lambda name: None)
+
+
+@pytest.fixture
+def no_graphviz(monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda name: None)
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    need(chromium, "chromium on the PATH")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=[*quiet, "--disable-quic"])
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file. The test fails on any console error, dialog or request for anything else."""
+    problems, pages = [], []
+
+    def open_page(path, width=1280, height=720):
+        page = browser.new_page(viewport={"width": width, "height": height})
+        pages.append(page)
+        page.on("console", lambda m: m.type in ("error", "warning") and problems.append(m.text))
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("dialog", lambda dialog: problems.append(dialog.message))
+        page.on("request", lambda r: r.url != path.as_uri() and problems.append(r.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert problems == []

@@ -1,0 +1,198 @@
+import inspect
+from collections import defaultdict
+
+import numpy as np
+import pytest
+import scipy.special
+from samples import SAMPLES, assert_close, leaves
+
+import tinygrad_losses as tl
+from tinygrad_losses.views import local
+
+
+def leaf(values, name="x"):
+    return tl.Tensor(values, requires_grad=True, name=name)
+
+
+def mse(logits, label=2):
+    return tl.mse_loss(tl.softmax(logits), tl.one_hot(label, 3))
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_contributions_sum_to_the_gradients(name):
+    inputs = leaves(SAMPLES[name].inputs())
+    loss = SAMPLES[name].scalar(*inputs)
+    explanation, totals = tl.explain(loss), defaultdict(float)
+    assert all(x.grad is None for x in inputs)
+    assert explanation.findings == []
+    for step in explanation.steps:
+        totals[step.input] += step.contribution
+        assert step.op in str(explanation) and step.formula in str(explanation)
+    loss.backward()
+    for tensor, total in totals.items():
+        assert_close(total, tensor.grad)
+
+
+PROSE = ("g at the", "g, reshaped", "g, transposed", "its own part")
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_the_formulas_shown_agree_with_the_rules_that_run(name):
+    """Each formula is evaluated as Python, with NumPy and SciPy for its functions."""
+    for step in tl.explain(SAMPLES[name].scalar(*leaves(SAMPLES[name].inputs()))).steps:
+        node, g, formula = step.output, step.upstream, step.formula
+        seen, x = node.seen, node.seen[step.position]
+        if formula.startswith(PROSE) or (step.op == "matmul" and max(map(np.ndim, seen)) > 2):
+            continue
+        symbols = list(inspect.signature(step.rule.function).parameters)
+        words = {
+            **vars(np), **dict(zip(symbols, [g, node.result, *seen], strict=False)),
+            "sigmoid": scipy.special.expit, "softmax": lambda x: scipy.special.softmax(x, -1),
+            "n": x.size // node.size, "I": np.eye(x.shape[-1] if x.ndim else 1),
+        }  # fmt: skip
+        words["one_hot"] = words["I"].__getitem__
+        formula = formula.replace("low <= x <= high", "(low <= x) & (x <= high)")
+        if step.op in ("softmax", "log_softmax"):  # a Jacobian for each row
+            expected = np.zeros_like(x)
+            for row in np.ndindex(x.shape[:-1]):
+                expected[row] = g[row] @ eval(formula, words | {"x": x[row], "y": node.result[row]})
+        elif local.is_whole_rule(step):
+            expected = eval(formula, words)
+        else:
+            if step.op in ("pick", "logsumexp"):
+                g = g[..., None]
+            elif "axis" in node.options:
+                kept = x.sum(node.options["axis"], keepdims=True).shape
+                g, words["y"] = g.reshape(kept), node.result.reshape(kept)
+            expected = g * eval(formula, words)
+            if step.op == "clip":  # the formulas are for bounds that are in order
+                expected = np.where(words["low"] < words["high"], expected, step.stretched)
+        expected = np.broadcast_to(expected, step.stretched.shape)
+        assert_close(step.stretched, expected, rtol=1e-9, atol=1e-14)
+
+
+def test_cross_entropy_is_worked_through_to_q_minus_y():
+    text = str(tl.explain(tl.cross_entropy(leaf([5, 0, -5], "logits"), 2)))
+    assert "d CE / d logits = [0.9933, 0.006693, -1.000]" in text
+    assert "this is q - y" in text and text.isascii()
+    assert "this is 0.5 * (q - y)" in str(tl.explain(tl.cross_entropy(leaf(np.eye(2)), [0, 0])))
+
+
+def test_the_softmax_jacobian_is_shown():
+    q = scipy.special.softmax([5, 0, -5])
+    text = str(tl.explain(mse(leaf([5, 0, -5]))))
+    rows = text.split("diag(q) - outer(q, q) =\n")[1].splitlines()[:3]
+    assert_close(np.array([eval(row) for row in rows]), np.diag(q) - np.outer(q, q), rtol=1e-3)
+
+
+def test_sums_are_shown_for_reuse_and_for_broadcasting():
+    x = leaf(3.0)
+    assert "x was used 2 times" in str(tl.explain(x * x))
+    assert "from (2,) to (3, 2)" in str(tl.explain((leaf([1, 2]) * np.ones((3, 2))).sum()))
+
+
+def test_a_long_graph_is_elided_and_large_tensors_are_summarised(tmp_path):
+    y = leaf(np.ones((50, 50)))
+    for _ in range(2000):
+        y = y + 1
+    explanation = tl.explain(y.sum())
+    assert len(explanation.steps) == 2001
+    assert "1,961 steps are left out" in str(explanation) and len(str(explanation)) < 30_000
+    explanation.save(tmp_path / "long.html")
+    assert "There is no picture" in (tmp_path / "long.html").read_text(encoding="utf-8")
+
+
+def test_names_stay_text_in_every_format(tmp_path):
+    explanation = tl.explain(leaf(2.0, "<b>*x*\n# y").log())
+    for suffix in ("txt", "md"):
+        explanation.save(tmp_path / f"steps.{suffix}")
+    assert (tmp_path / "steps.txt").read_text() == f"{explanation}\n"
+    prose = [s for s in (tmp_path / "steps.md").read_text().splitlines() if s[:4] != "    "]
+    assert r"### \<b\>\*x\*\\n\# y is an input" in prose and "<b>" not in "".join(prose)
+    assert "<b>" not in explanation._repr_html_() and "&lt;b&gt;" in explanation._repr_html_()
+
+
+def test_what_has_no_backward_pass_is_refused():
+    with pytest.raises(ValueError, match="one number"):
+        tl.explain(leaf([1, 2]))
+    with pytest.raises(RuntimeError, match="requires_grad=True"):
+        tl.explain(tl.Tensor(1.0))
+
+
+def chain(function, length, start=0.5):
+    y = leaf(start)
+    for _ in range(length):
+        y = function(y)
+    return y
+
+
+def by_hand(x):
+    e = tl.exp(x)
+    return -tl.log((e / e.sum())[1])
+
+
+def branch(x):
+    return tl.where(x > 0, tl.sqrt(x), 0).sum()
+
+
+SICK = {
+    "saturated softmax": (lambda: mse(leaf([5, 0, -5])), ["vanishes at softmax", "factor of 150"]),
+    "saturated batch": (lambda: mse(leaf([[9, 0, 0]] * 500), [2] * 500), ["vanishes at softmax"]),
+    "saturated sigmoid": (lambda: tl.mse_loss(leaf(12.0).sigmoid(), 0), ["vanishes at sigmoid"]),
+    "dead relu": (lambda: tl.mse_loss(leaf([-1, -2]).relu(), [1, 1]), ["relu", "none of it"]),
+    "deep sigmoids": (lambda: chain(tl.sigmoid, 12), ["vanishes gradually", "12 steps"]),
+    "repeated tripling": (lambda: chain(lambda y: y * 3, 20), ["explodes gradually", "3.49e+09"]),
+    "log near 0": (lambda: leaf(1e-9).log(), ["explodes at log", "1e+09"]),
+    "overflow": (lambda: by_hand(leaf([1000, 0])), ["exp made the first inf", "1000", "Subtract"]),
+    "masked overflow": (lambda: by_hand(leaf([1000, -np.inf])), ["exp made the first inf"]),
+    "log of 0": (lambda: leaf([1, 0]).log().sum(), ["log made the first inf", "input 0"]),
+    "0 / 0": (lambda: leaf(0.0) / 0, ["divide made the first NaN", "inputs 0 and 0"]),
+    "sqrt at 0": (lambda: leaf(0.0).sqrt(), ["Going back, sqrt made the first inf gradient"]),
+    "discarded NaN": (lambda: branch(leaf([-1, 4])), ["sqrt made the first NaN", "discarded"]),
+    "discarded inf": (lambda: branch(leaf([0, 4])), ["Going back, sqrt", "discarded branch"]),
+    "NaN in the data": (lambda: (leaf([1, np.nan]) * 2).sum(), ["x already held NaN"]),
+    "true class masked": (lambda: tl.cross_entropy(leaf([0, -np.inf]), 1), ["x already held inf"]),
+}
+
+
+@pytest.mark.parametrize("name", SICK)
+def test_a_fault_gets_one_finding_and_a_mark_in_the_drawing(name):
+    build, phrases = SICK[name]
+    (finding,) = tl.explain(build()).findings
+    for phrase in phrases:
+        assert phrase in finding
+    assert "penwidth=2.5" in tl.draw(build()).source
+
+
+def network(activation):
+    train, _, _ = tl.data.load_iris().split(0)
+    return tl.nn.MLP([4, 16, 16, 3], activation, rng=0)(train.features), train.labels
+
+
+def with_a_dead_branch(x):
+    return tl.mse_loss(x + tl.tanh(x), 0)
+
+
+HEALTHY = {
+    "CE, confidently wrong": lambda: tl.cross_entropy(leaf([5, 0, -5]), 2),
+    "CE, confidently right": lambda: tl.cross_entropy(leaf([40, 0, -5]), 0),
+    "MSE, confidently right": lambda: mse(leaf([[9, 0, 0]] * 500), [0] * 500),
+    "CE by hand": lambda: by_hand(leaf([12, 0])),
+    "a mask": lambda: tl.cross_entropy(leaf([1, 3, 2]) + np.array([0, -np.inf, 0]), 0),
+    "a mask by where": lambda: mse(tl.where([True, False, True], leaf([1, 3, 2]), -np.inf)),
+    "a soft target and a mask": lambda: tl.kl_loss(leaf([1, -np.inf, 2]), [0.25, 0, 0.75]),
+    "a minimum": lambda: tl.mse_loss(leaf(2.0), [1, 2, 3]),
+    "an exact fit": lambda: tl.mse_loss(leaf([1, 2]), [1, 2]),
+    "a mean of many": lambda: leaf(np.ones(10**5)).mean(),
+    "a sum of many": lambda: (leaf(1.0) + np.ones(10**5)).sum(),
+    "weight decay": lambda: 1 + 1e-4 * leaf([1, 2]).square().sum(),
+    "a skip connection": lambda: with_a_dead_branch(leaf(30.0)),
+    **{name: lambda name=name: tl.cross_entropy(*network(name)) for name in ("tanh", "relu")},
+    "MSE on a new network": lambda: mse(*network("tanh")),
+}
+
+
+@pytest.mark.parametrize("name", HEALTHY)
+def test_a_healthy_graph_has_no_findings(name):
+    assert tl.explain(HEALTHY[name]()).findings == []
+    assert "penwidth=2.5" not in tl.draw(HEALTHY[name]()).source

@@ -1,0 +1,205 @@
+"""`gradcheck`: the backward pass against finite differences."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from . import differences
+from .engine.backprop import backpropagate, history
+from .engine.op import Node, Value, as_array, recording, setting
+from .engine.tensor import Tensor
+from .text import plural, printable
+
+MOST_ELEMENTS = 3000  # of the inputs together, and of the output
+TOLERANCE = 1e-6  # relative, on top of the measurement's own error
+MEASURABLE = 1e-4  # the error allowed in a measurement, relative to its input's largest slope
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """True only if `status` is "passed". `message` says what was found."""
+
+    status: Literal["passed", "failed", "inconclusive"]
+    message: str
+
+    def __bool__(self) -> bool:
+        return self.status == "passed"
+
+    def __repr__(self) -> str:
+        return f"gradcheck {self.status}: {self.message}"
+
+
+def gradcheck(f: Callable[..., Value], *inputs: Value) -> Verdict:
+    """Compare every derivative of `f(*inputs)` with finite differences, in float64.
+
+    The verdict is "inconclusive" at a kink, or where the gradient is too small to measure.
+    Labels, masks and indices are held fixed. So is a Tensor that does not require gradients,
+    if another input does.
+
+    >>> import tinygrad_losses as tl
+    >>> gradcheck(tl.softmax, [1.0, 2.0]).status, gradcheck(tl.abs, 0.0).status
+    ('passed', 'inconclusive')
+    """
+    if not inputs:
+        raise TypeError("gradcheck needs a point to check at, as in gradcheck(f, [1.0, 2.0])")
+    with setting(recording, True):
+        point = _point(f, inputs)
+        verdict = _compare(f, point)
+        if verdict.status == "failed":
+            return Verdict("failed", f"{verdict.message} {_blame(f(*point))}")
+    return verdict
+
+
+def _point(f: Callable[..., Value], inputs: Sequence[Value]) -> list[Value]:
+    """Copies of the inputs. Those that are to be checked are float64 and require gradients."""
+    chosen = any(isinstance(x, Node) and x.requires_grad for x in inputs)
+    point, whole = [], []
+    for position, x in enumerate(inputs):
+        array, name = (x.value, x.name) if isinstance(x, Node) else (as_array(x), None)
+        varies = not (chosen and isinstance(x, Node) and not x.requires_grad)
+        real = array.dtype.kind == "f"
+        point.append(Tensor(array, varies and real, name, np.float64 if real else None))
+        if varies and array.dtype.kind in "iu":
+            whole.append(position)
+    # Whole numbers are checked if f can be differentiated by them, and otherwise are labels.
+    for position in whole:
+        trial = point.copy()
+        x = trial[position] = Tensor(point[position], True, point[position].name)
+        alone = not any(other.requires_grad for other in point) and position == whole[-1]
+        try:
+            if alone or x in set(history(_evaluate(f, trial))):
+                point = trial
+        except (IndexError, TypeError):
+            continue
+    return point
+
+
+def _evaluate(f: Callable[..., Value], point: list[Value]) -> Node:
+    output = f(*point)
+    if not isinstance(output, Node):
+        raise TypeError(
+            f"the function returned {type(output).__name__}; it must return one Tensor, "
+            "computed from its arguments by tensor operations"
+        )
+    return output
+
+
+@np.errstate(all="ignore")
+def _compare(f: Callable[..., Value], point: list[Value]) -> Verdict:
+    checked = {i: x for i, x in enumerate(point) if isinstance(x, Node) and x.requires_grad}
+    output = _evaluate(f, point)
+    if max(output.size, sum(x.size for x in checked.values())) > MOST_ELEMENTS:
+        raise _TooLargeError(
+            f"gradcheck takes up to {MOST_ELEMENTS:,} elements in and as many out; a rule that is "
+            "right for a small array is right for a large one, so check a small one"
+        )
+    if not np.isfinite(output.value).all():
+        return Verdict("inconclusive", "the function is not finite here; check another point.")
+
+    jacobians, noise = _by_the_rules(output, list(checked.values()))
+    connected, doubts, count = set(history(output)), [], 0
+    for (position, x), claimed in zip(checked.items(), jacobians, strict=True):
+        measured, error = _by_differences(f, point, position, noise)
+        if not claimed.size or (np.isnan(error).any() and len(checked) > 1):
+            continue  # f refuses to have this one moved: it is a target
+        error = np.nan_to_num(error, nan=np.inf, posinf=np.inf)
+        describe = partial(_describe, position, x, output)
+        excess = np.abs(claimed - measured) - 10 * error - TOLERANCE * np.abs(measured)
+        wrong = ~(excess <= 0) & np.isfinite(error)
+        wrong &= np.isfinite(claimed) | (error < MEASURABLE * max(np.abs(measured).max(), 1))
+        if wrong.any():
+            at = np.argmax(np.where(wrong, np.nan_to_num(excess, nan=np.inf), -np.inf))
+            numbers = f"gives {claimed.flat[at]:.8g}, but finite differences give"
+            message = f"{describe(at)}, the backward pass {numbers} {measured.flat[at]:.8g}."
+            return Verdict("failed", message)
+        if x in connected and error.max() > MEASURABLE * np.abs(measured).max():
+            doubts.append(f"{describe(error.argmax())}, {_why_unsure(error.max())}")
+        count += claimed.size * (x in connected)
+    if doubts or not count:
+        return Verdict("inconclusive", doubts[0] if doubts else "there is no derivative to check.")
+    return Verdict("passed", f"finite differences confirm {plural(count, 'derivative')}.")
+
+
+class _TooLargeError(ValueError):
+    pass
+
+
+def _by_the_rules(output: Node, inputs: list[Node]) -> tuple[list[np.ndarray], np.ndarray]:
+    """The Jacobian for each input, and the rounding error to expect in each output."""
+    jacobians = [np.zeros((output.size, x.size)) for x in inputs]
+    noise = np.zeros(output.size)
+    for row in range(output.size):
+        seed = (np.arange(output.size) == row).reshape(output.shape).astype(np.float64)
+        gradients = backpropagate(output, seed)
+        for jacobian, x in zip(jacobians, inputs, strict=True):
+            jacobian[row] = np.ravel(gradients.get(x, 0))
+        # Every value on the way is rounded, and its gradient says how much that matters.
+        for node, g in gradients.items():
+            rounding = np.spacing(np.abs(node.value)) if node.dtype.kind == "f" else 0
+            noise[row] += 2 * np.nan_to_num(np.abs(g) * rounding, posinf=0).sum()
+    return jacobians, noise
+
+
+def _by_differences(
+    f: Callable[..., Value], point: list[Value], position: int, noise: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The Jacobian for one input and its errors, which are NaN where f refuses every step."""
+    x, refused = point[position], set[int]()
+
+    def moved(element: int, value: float) -> np.ndarray:
+        other = Tensor(x.value, requires_grad=True)
+        other.data.flat[element] = value
+        try:
+            result = _evaluate(f, [*point[:position], other, *point[position + 1 :]]).value
+        except ValueError:  # outside f's domain, like a probability above 1
+            refused.add(element)
+            return np.full(noise.size, np.nan)
+        return result.astype(float).ravel() if result.size == noise.size else noise * np.nan
+
+    measured, error = np.zeros((2, noise.size, x.size))
+    for i, value in enumerate(x.value.flat):
+        measured[:, i], error[:, i] = differences.slope(partial(moved, i), value, noise)
+        if i in refused and np.isinf(error[:, i]).all():
+            error[:, i] = np.nan
+    return measured, error
+
+
+def _blame(output: Node) -> str:
+    """Check each operation alone, at the values that it saw."""
+    for node in reversed(history(output)):
+        for position, rule in enumerate(node.op.rules if node.op and node.inputs else ()):
+            if not (rule and node.op and getattr(node.inputs[position], "requires_grad", False)):
+                continue
+            alone = node.seen.copy()
+            alone[position] = Tensor(alone[position], requires_grad=True)
+            try:
+                verdict = _compare(partial(node.op, **node.options), alone)
+            except _TooLargeError:
+                continue
+            if verdict.status == "failed":
+                culprit = f"The rule of {node.op.name} for its input {position} is wrong"
+                return printable(f"{culprit}: see the function beside {rule.formula!r}.")
+    return (
+        "No rule fails by itself. The graph may be cut, by .data, detach() or a rule of None; "
+        "for an inf or a NaN, see explain(loss).findings."
+    )
+
+
+def _describe(position: int, x: Node, output: Node, at: np.intp) -> str:
+    row, column = divmod(int(at), x.size)
+    text = f"for input {position}" + (f" ({printable(x.name)})" if x.name else "")
+    for word, index, shape in [("element", column, x.shape), ("output", row, output.shape)]:
+        if shape:
+            text += f", {word} {[int(i) for i in np.unravel_index(index, shape)]}"
+    return text
+
+
+def _why_unsure(error: float) -> str:
+    if error > 1e-7:
+        return "the function has a kink, a jump or an edge; check a little way off."
+    return "the gradient is too small to measure; check where the function is less flat."

@@ -1,0 +1,34 @@
+"""A local derivative as numbers, found by handing the rule itself some test gradients."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from .notation import MOST_COLUMNS
+from .trace import Heard
+
+
+def is_whole_rule(step: Heard) -> bool:
+    """Whether the formula mentions g, and so says itself what becomes of the gradient."""
+    return re.search(r"\bg\b", step.formula) is not None
+
+
+@np.errstate(all="ignore")
+def slopes(step: Heard) -> np.ndarray | None:
+    """The slope for each input element, if each affects only one element of the output."""
+    g = np.random.default_rng(0).uniform(1, 2, step.upstream.shape)
+    # The rule then gives slope * g for each element, and no mixture of several g has this
+    # property: the result for g is the geometric mean of those for 1 and g².
+    slope, once, twice = (step.apply(g**power) for power in range(3))
+    mean = np.sqrt(np.abs(slope)) * np.sqrt(np.abs(twice))
+    return slope if np.allclose(np.abs(once), mean, rtol=1e-5, atol=0, equal_nan=True) else None
+
+
+def jacobian(step: Heard) -> np.ndarray | None:
+    """The slope of each output element (a row) by each input element, if that is a small table."""
+    outputs, inputs = step.upstream.size, step.stretched.size
+    if not (0 < outputs <= MOST_COLUMNS and 0 < inputs <= MOST_COLUMNS):
+        return None
+    return np.array([step.apply(g.reshape(step.upstream.shape)).ravel() for g in np.eye(outputs)])

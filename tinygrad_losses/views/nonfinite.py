@@ -1,0 +1,108 @@
+"""The story of an inf or a NaN: which operation made it, from what, and what to do."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..engine.arrays import stretches
+from ..engine.op import Node
+from ..text import printable
+from .notation import number
+from .trace import Heard, Trace, op_of
+
+_OVERFLOW = (
+    "The result is too large for a float. Subtract the maximum first, or use softmax, "
+    "log_softmax, logsumexp or softplus, which do that for you."
+)
+_LOGARITHM = (
+    "A logarithm needs a positive input. For the logarithm of a probability, use log_softmax or "
+    "a loss that takes logits; for p * log(p), use xlogy."
+)
+_NO_CLASS = "A row has a score of +inf, or only -inf. Keep at least one finite, and none above."
+_ADVICE = {
+    **dict.fromkeys(["exp", "expm1"], _OVERFLOW),
+    **dict.fromkeys(["log", "log1p", "xlogy", "xlog1py"], _LOGARITHM),
+    **dict.fromkeys(["softmax", "log_softmax"], _NO_CLASS),
+    "sqrt": "sqrt has no value below 0 and no finite slope at 0. Keep its input positive, for "
+    "instance by adding a small constant.",
+    "divide": "The divisor is 0, or too near it. Add a small constant to it.",
+    "power": "The power overflows, or its base is 0 or negative where that is not allowed. Keep "
+    "the base positive and moderate.",
+}
+_OTHERWISE = (
+    "The numbers are too large, infinities have met (inf - inf, 0 * inf), or an input is outside "
+    "the operation's domain. Rescale or clip the inputs."
+)
+_DISCARDED = (
+    "where discards that element going forward, but going back it still sends the discarded branch "
+    "a gradient of 0, and 0 times inf or NaN is NaN. Make the branch's own input safe too, as in "
+    "where(x > 0, sqrt(where(x > 0, x, 1)), 0)."
+)
+
+
+def first_going_forward(trace: Trace) -> tuple[Node, str, str] | None:
+    """The tensor where trouble begins, "inf" or "NaN", and a sentence. None if all is well."""
+    for node in trace.operations:
+        for position, seen in enumerate(node.seen):
+            if _holds(np.isnan, seen):
+                return _given(trace, node, position, "NaN")
+        kind = "NaN" if _holds(np.isnan, node.result) else "inf"
+        if kind == "NaN" or _makes_its_own_inf(node):
+            bad = np.isnan(node.result) if kind == "NaN" else np.isinf(node.result)
+            name = printable(op_of(node).name)
+            made = f"{name} made the first {kind}, in {trace.equation(node)}{_at(node, bad)}."
+            return node, kind, f"{made} {_ADVICE.get(name, _OTHERWISE)}"
+
+    # An infinite input is a deliberate mask, unless it comes out at the end.
+    if trace.gradients and _holds(np.isinf, trace.values[trace.output]):
+        for node in trace.operations:
+            for position, seen in enumerate(node.seen):
+                if _holds(np.isinf, seen):
+                    return _given(trace, node, position, "inf")
+    return None
+
+
+def going_back(trace: Trace, step: Heard, after_where: bool) -> tuple[str, str]:
+    """The kind of trouble and a sentence, for the first step whose result is not finite."""
+    kind = "NaN" if _holds(np.isnan, step.contribution) else "inf"
+    bad = ~np.isfinite(step.stretched)
+    discarded = after_where and bad.shape == step.upstream.shape and not step.upstream[bad].any()
+    return kind, (
+        f"Going back, {printable(step.op)} made the first {kind} gradient, in "
+        f"{trace.equation(step.output)}: its local derivative, {trace.formula(step)}, is not "
+        f"finite{_at(step.output, bad)}. "
+        + (_DISCARDED if discarded else _ADVICE.get(step.op, _OTHERWISE))
+    )
+
+
+def _given(trace: Trace, node: Node, position: int, kind: str) -> tuple[Node, str, str]:
+    name = trace.input_name(node, position)
+    advice = "missing data or a diverged update" if kind == "NaN" else "a mask on the true class"
+    sentence = f"{name} already held {kind} before {trace.equation(node)}. Check it for {advice}."
+    return node, kind, sentence
+
+
+def _makes_its_own_inf(node: Node) -> bool:
+    """Whether the result would hold an inf even if the inputs held none."""
+    if not _holds(np.isinf, node.result):
+        return False
+    tame = (np.nan_to_num(x, posinf=1, neginf=1) if _holds(np.isinf, x) else x for x in node.seen)
+    return _holds(np.isinf, op_of(node).forward(*tame, **node.options))
+
+
+def _at(node: Node, bad: np.ndarray) -> str:
+    """The inputs behind the first bad element, where elements correspond one to one."""
+    if not bad.any() or not all(
+        _is_real(x) and stretches(np.shape(x), bad.shape) for x in node.seen
+    ):
+        return ""
+    values = [number(np.broadcast_to(x, bad.shape)[bad][0]) for x in node.seen]
+    return f" at the input{'s' * (len(values) > 1)} {' and '.join(values)}"
+
+
+def _holds(test: np.ufunc, x: object) -> bool:
+    return _is_real(x) and bool(test(np.asarray(x)).any())
+
+
+def _is_real(x: object) -> bool:
+    return isinstance(x, np.ndarray | np.generic | int | float)  # not a slice, say

@@ -1,0 +1,69 @@
+"""Numbers and arrays as text, to a number of significant figures."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..engine.op import Value
+
+MOST_COLUMNS, MOST_ROWS = 6, 4
+
+
+def number(x: Value, digits: int = 4) -> str:
+    """A number. Trailing zeros show that it was rounded.
+
+    >>> number(4.5e-5), number(-1.0), number(-0.99999)
+    ('4.5e-05', '-1', '-1.000')
+    """
+    if isinstance(x, bool | int | np.bool_ | np.integer):
+        return str(x)
+    x = float(x) + 0.0  # -0.0 becomes 0.0
+    short = f"{x:.{digits}g}"
+    if short == f"{x:.{digits + 3}g}":
+        return short
+    return f"{x:#.{digits}g}".removesuffix(".")
+
+
+def fits(array: np.ndarray) -> bool:
+    """Whether an array is small enough to be shown in full."""
+    if array.ndim < 2:
+        return array.size <= MOST_COLUMNS
+    rows, columns = array.shape[-2:]
+    square = rows == columns  # a Jacobian
+    return array.ndim == 2 and 0 < columns <= MOST_COLUMNS and (0 < rows <= MOST_ROWS or square)
+
+
+def lines(array: Value, digits: int = 4) -> list[str]:
+    """An array in full, with a line for each row, or else a summary."""
+    array = np.asarray(array)
+    if not fits(array):
+        return [summary(array, digits)]
+    if array.ndim == 0:
+        return [number(array[()], digits)]
+    cells = [[number(x, digits) for x in row] for row in np.atleast_2d(array)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [f"[{', '.join(map(str.rjust, row, widths))}]" for row in cells]
+
+
+def summary(array: np.ndarray, digits: int = 4) -> str:
+    """The range of an array's finite elements, and how many are not finite."""
+    finite = array[np.isfinite(array)]
+    counts = {"NaN": np.isnan(array).sum(), "inf": np.isinf(array).sum()}
+    parts = [f"{count:,} {kind}" for kind, count in counts.items() if count]
+    if finite.size:
+        low, high = number(finite.min(), digits), number(finite.max(), digits)
+        parts.insert(0, f"all {low}" if low == high else f"from {low} to {high}")
+    return ", ".join(parts) or "empty"
+
+
+def largest(array: Value) -> float:
+    """The size of the largest element."""
+    return float(np.max(np.abs(array), initial=0))
+
+
+def norm(array: Value) -> float:
+    """The Euclidean norm. Scaling first keeps 1e-200 from being squared to 0."""
+    scale = largest(array)
+    if not 0 < scale < np.inf:
+        return scale
+    return scale * float(np.linalg.norm(np.ravel(array).astype(float) / scale))

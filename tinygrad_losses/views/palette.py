@@ -1,0 +1,45 @@
+"""The size of a gradient as a colour, on a logarithmic scale."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+INK, MUTED, FAINT, PAPER = "#1f2933", "#6b7580", "#c3c9d0", "#ffffff"
+BACKWARD, ALARM = "#a34e00", "#c4162a"
+
+# Cynthia Brewer's yellow-green-blue. It darkens steadily, so it needs no colour vision.
+_RAMP = np.array(
+    [list(bytes.fromhex(c)) for c in ["ffffcc", "a1dab4", "41b6c4", "2c7fb8", "253494"]]
+)
+FEWEST_DECADES, MOST_TICKS = 3, 7
+
+
+class Scale:
+    """A scale of whole decades that holds all the given sizes."""
+
+    def __init__(self, sizes: Iterable[float]) -> None:
+        exponents = [math.log10(size) for size in sizes if 0 < size < math.inf] or [0]
+        self._high = math.ceil(max(exponents))
+        # A narrow scale would make a factor of 2 look like a vanishing gradient.
+        self._low = min(math.floor(min(exponents)), self._high - FEWEST_DECADES)
+
+    def colours(self, size: float) -> tuple[str, str]:
+        """A background for this size, and a colour for text on it."""
+        if not math.isfinite(size):
+            return ALARM, PAPER
+        return self._colours(math.log10(size)) if size else (PAPER, INK)
+
+    def ticks(self) -> list[tuple[str, str, str]]:
+        """The legend: some powers of ten, each with its two colours."""
+        stride = math.ceil((self._high - self._low) / (MOST_TICKS - 1))
+        powers = [*range(self._low, self._high, stride), self._high]
+        return [(f"{10**n:g}" if abs(n) < 4 else f"1e{n:+03}", *self._colours(n)) for n in powers]
+
+    def _colours(self, exponent: float) -> tuple[str, str]:
+        share = (exponent - self._low) / (self._high - self._low)
+        stops = np.linspace(0, 1, len(_RAMP))
+        channels = bytes(round(float(np.interp(share, stops, channel))) for channel in _RAMP.T)
+        return f"#{channels.hex()}", PAPER if share > 0.6 else INK
