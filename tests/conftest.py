@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+import tinygrad_losses as tl
+
 
 def need(available, what):
     """Skip a test that lacks an optional tool, except in CI, where nothing may be skipped."""
@@ -55,3 +57,8 @@ def visit(browser):
     for page in pages:
         page.close()
     assert problems == []
+
+
+@pytest.fixture(scope="session")
+def default_study():
+    return tl.study.compare(progress=False)

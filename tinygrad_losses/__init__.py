@@ -10,7 +10,7 @@ array([ 0.5, -0.5])
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from . import data, info, nn, optim
+from . import info, nn, optim
 from .engine.arrays import broadcast_to, concatenate, reshape, stack, transpose
 from .engine.derivatives import grad, hessian, jacobian
 from .engine.elementwise import (
@@ -32,7 +32,7 @@ l1_loss = mae_loss
 
 # These load on first use, so that importing the package loads NumPy alone.
 if TYPE_CHECKING:
-    from . import study
+    from . import data, study
     from .compiler.step import compile
     from .gradient_check import gradcheck
     from .views.drawing import draw
@@ -46,8 +46,8 @@ else:
     }
 
     def __getattr__(name: str) -> object:
-        if name == "study":
-            return import_module(".study", __name__)
+        if name in ("data", "study"):
+            return import_module(f".{name}", __name__)
         if name in _HOMES:
             return getattr(import_module(_HOMES[name], __name__), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

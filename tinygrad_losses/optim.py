@@ -17,7 +17,7 @@ class Optimizer:
 
     def __init__(self, params: Iterable[Tensor], lr: float, weight_decay: float) -> None:
         self.params = parameter_list(params)
-        self.lr = _within("lr", lr)
+        self.lr: float | np.ndarray = _within("lr", lr)
         self.weight_decay = _within("weight_decay", weight_decay)
 
     def zero_grad(self) -> None:
@@ -61,7 +61,7 @@ class SGD(Optimizer):
         if self.momentum:
             gradient = self.momentum * self._velocity.get(parameter, 0.0) + gradient
             self._velocity[parameter] = gradient
-        return self.lr * gradient
+        return np.asarray(self.lr * gradient)
 
 
 class Adam(Optimizer):

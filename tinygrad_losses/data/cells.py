@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null"})
 LARGEST = 1e100  # standardising squares the numbers, which must not overflow
@@ -16,7 +16,7 @@ def _notation(mark: str, separator: str) -> re.Pattern[str]:
 
 # By decimal mark: 1,234.5 and 1.234,5.
 _NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
-_TO_PYTHON = {
+_TO_PYTHON: dict[str, Mapping[int, str | None]] = {
     ".": str.maketrans({",": None, " ": None}),
     ",": str.maketrans({".": None, " ": None, ",": "."}),
 }

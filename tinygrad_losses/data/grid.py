@@ -44,8 +44,8 @@ def read_grid(path: Path, encoding: str) -> Grid:
 
     start, header = _find_start(rows, width)
     names, body = rows[start - 1][1] if header else [], rows[start:]
-    if not body:
-        raise ValueError("there is a header but no data; add some rows")
+    if not body or len(rows) == 1:
+        raise ValueError("there are no rows of data below the first line; add some")
     if len(names) == width - 1 and any(cells[width - 1 :] > [""] for _, cells in body):
         names = ["", *names]  # R's write.table gives the row numbers no heading at all
     width = max(width, len(names))

@@ -6,6 +6,7 @@ import itertools
 import math
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -91,7 +92,7 @@ def _position(key: str | int, names: list[str]) -> int:
         return int(wanted) % len(names)
     listed = ", ".join(names[:20]) + ", ..." * (len(names) > 20)
     raise ValueError(
-        f"there is no column {key!r}; give a position from 0 to {len(names) - 1} or one of: {listed}"
+        f"there is no column {key!r}; give a position, 0 to {len(names) - 1}, or one of: {listed}"
     )
 
 
@@ -129,7 +130,7 @@ def _classes(cells: list[str], column: str) -> tuple[np.ndarray, tuple[str, ...]
     spellings = Counter(cells)
     numbers = {cell: min(found.values()) for cell in spellings if (found := readings(cell))}
     numeric = len(numbers) == len(spellings)
-    keys = {cell: (numbers[cell], "") if numeric else (0, cell.casefold()) for cell in spellings}
+    keys = {cell: (numbers[cell], "") if numeric else (0, _folded(cell)) for cell in spellings}
     order = {key: position for position, key in enumerate(sorted(set(keys.values())))}
 
     choose = "choose the column of classes with --label"
@@ -149,3 +150,7 @@ def _classes(cells: list[str], column: str) -> tuple[np.ndarray, tuple[str, ...]
         )
     names = {keys[cell]: printable(cell) for cell, _ in reversed(spellings.most_common())}
     return np.array([order[keys[cell]] for cell in cells]), tuple(names[key] for key in order)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from . import kernels
-from .op import Rule, Value, define_op, operand
+from .op import Op, Rule, Value, define_op, operand
 
 Shape = int | Sequence[int]
 
@@ -69,8 +69,10 @@ def broadcast_to(x: Value, shape: Shape) -> Value:
 
 def stretches(small: tuple[int, ...], large: tuple[int, ...]) -> bool:
     """Whether broadcasting can turn the first shape into the second."""
-    pairs = zip(reversed(small), reversed(large), strict=False)
-    return len(small) <= len(large) and all(a in (1, b) for a, b in pairs)
+    if len(small) > len(large):
+        return False
+    end = large[len(large) - len(small) :]
+    return small == end or all(a in (1, b) for a, b in zip(small, end, strict=True))
 
 
 def _as_tuple(shape: Any) -> tuple[int, ...]:
@@ -94,7 +96,7 @@ pick = define_op(
     Rule("one_hot(label)", lambda g, y, x, label: place(g, label, classes=x.shape[-1])),
     None,
 )
-place = define_op(
+place: Op = define_op(
     "place",
     kernels.place,
     Rule("g at the label", lambda g, y, x, label, classes: pick(g, label)),

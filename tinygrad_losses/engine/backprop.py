@@ -69,7 +69,7 @@ def _fit(gradient: Value, x: np.ndarray, op: Op) -> Value:
     """Give a rule's result the shape and dtype of its input, or say that the rule is wrong."""
     if gradient is None:
         raise TypeError(f"a rule of {op.name} returned None; it must return the gradient")
-    gradient = operand(gradient)
+    gradient = gradient if isinstance(gradient, np.ndarray) else operand(gradient)
     if gradient.shape != x.shape:
         if not (op.broadcasts and arrays.stretches(x.shape, gradient.shape)):
             raise ValueError(
@@ -85,9 +85,8 @@ def _fit(gradient: Value, x: np.ndarray, op: Op) -> Value:
 
 def _unbroadcast(gradient: Value, shape: tuple[int, ...]) -> Value:
     """Broadcasting uses each element many times, so its gradient is the sum over the copies."""
-    added = gradient.ndim - len(shape)
-    if added:
-        gradient = gradient.sum(axis=0 if added == 1 else tuple(range(added)))
+    for _ in range(gradient.ndim - len(shape)):
+        gradient = gradient.sum(axis=0)
     if gradient.shape != shape:
         stretched = tuple(axis for axis, length in enumerate(shape) if length == 1)
         gradient = gradient.sum(axis=stretched, keepdims=True)

@@ -75,12 +75,12 @@ power = _broadcasting(
 
 exp = _real("exp", np.exp, Rule("y", lambda g, y, x: g * y))
 expm1 = _real("expm1", np.expm1, Rule("exp(x)", lambda g, y, x: g * exp(x)))
-log = _real("log", np.log, Rule("1 / x", lambda g, y, x: g / x))
+log: Op = _real("log", np.log, Rule("1 / x", lambda g, y, x: g / x))
 log1p = _real("log1p", np.log1p, Rule("1 / (1 + x)", lambda g, y, x: g / (1 + x)))
 sqrt = _real("sqrt", np.sqrt, Rule("1 / (2 * y)", lambda g, y, x: g / (2 * y)))
 square = _real("square", np.square, Rule("2 * x", lambda g, y, x: g * (2 * x)))
 tanh = _real("tanh", np.tanh, Rule("1 - y**2", lambda g, y, x: g * (1 - y**2)))
-sigmoid = _real(
+sigmoid: Op = _real(
     "sigmoid",
     kernels.sigmoid,
     # 1 - y rounds to 0 once x passes 37; sigmoid(-x) is the same number, exactly.
@@ -109,7 +109,7 @@ abs = define_op("abs", np.abs, Rule("sign(x)", lambda g, y, x: g * sign(x)))
 relu = define_op(
     "relu", lambda x: np.maximum(x, 0), Rule("x > 0", lambda g, y, x: where(x > 0, g, 0))
 )
-where = _broadcasting(
+where: Op = _broadcasting(
     "where",
     np.where,
     None,

@@ -8,13 +8,15 @@ import numpy as np
 
 def row_sum(x: np.ndarray) -> np.ndarray:
     """The sum along the last axis. As a product it is several times faster on short rows."""
-    return (x @ np.ones(x.shape[-1], x.dtype))[..., None]
+    total: np.ndarray = x @ np.ones((x.shape[-1], 1), x.dtype)
+    return total
 
 
 def flat_positions(labels: np.ndarray, classes: int) -> np.ndarray:
     """Where each row's label lies once the rows are laid end to end."""
     starts = np.arange(0, labels.size * classes, classes).reshape(labels.shape)
-    return starts + labels
+    positions: np.ndarray = starts + labels
+    return positions
 
 
 def pick(x: np.ndarray, labels: np.ndarray) -> np.ndarray:

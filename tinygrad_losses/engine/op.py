@@ -89,16 +89,14 @@ class Op:
                 f"{self.name} got {len(arguments)} input(s) but has {len(self.rules)} rule(s); "
                 "an operation has one rule for each input"
             )
-        tensor_type, requires_grad, inputs, values = None, False, [], []
-        for x, rule in zip(arguments, self.rules, strict=True):
+        tensor_type, requires_grad = None, False
+        inputs, values = [*arguments], [*arguments]
+        for i, x in enumerate(arguments):
             if isinstance(x, Node):
-                tensor_type = type(x)
-                requires_grad |= x.requires_grad and rule is not None
-                values.append(x.value)
-            else:
-                x = x if type(x) in PLAIN else as_array(x)
-                values.append(x)
-            inputs.append(x)
+                tensor_type, values[i] = type(x), x.value
+                requires_grad |= x.requires_grad and self.rules[i] is not None
+            elif type(x) not in PLAIN:
+                inputs[i] = values[i] = as_array(x)
         if tensor_type is None:
             return self.forward(*values, **options)
 
@@ -113,10 +111,10 @@ class Op:
         # The graph must outlive any later write to the arrays that it saw. Its own results
         # are read-only, so they can be shared; everything else is copied.
         for i, x in enumerate(inputs):
-            if isinstance(x, np.ndarray):
+            if isinstance(x, Node):
+                values[i] = x.value if x.inputs and x.value is x.result else x.value.copy()
+            elif isinstance(x, np.ndarray):
                 inputs[i] = values[i] = x.copy()
-            elif isinstance(x, Node) and not (x.inputs and x.value is x.result):
-                values[i] = x.value.copy()
         node.value = node.result = np.asarray(self.forward(*values, **options))
         node.result.setflags(write=False)
         node.inputs, node.seen, node.options = tuple(inputs), values, options

@@ -89,7 +89,7 @@ def dot_source(traces: list[Trace]) -> str:
         node_attr={"shape": "plain", "fontname": FONT, "fontcolor": INK},
         edge_attr={"color": MUTED, "arrowsize": "0.7", "fontname": "monospace"},
     )
-    graph.attr(fontname=FONT, fontcolor=INK, nslimit="5", mclimit="0.5")
+    graph.attr(fontname=FONT, fontcolor=INK)
     if any(trace.gradients for trace in traces):
         graph.attr(label=_legend(scale))
     for number, trace in enumerate(traces):

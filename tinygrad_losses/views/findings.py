@@ -136,7 +136,7 @@ def _change_of_size(trace: Trace, leaf: Node, route: _Route, vanishes: bool) -> 
         sentence = f"The gradient vanishes at {place}: none of it gets through. {advice}"
         yield Finding(step.output, "gradient stops", sentence.strip())
     elif not (VANISHING < gain < EXPLODING or meant):
-        factor = number(before / after if vanishes else after / before, 3)
+        factor = _factor(before / after if vanishes else after / before)
         sentence = (
             f"The gradient {verb} at {place}: it {change} by a factor of {factor}, its largest "
             f"entry going from {number(before, 3)} to {number(after, 3)}. {advice}"
@@ -144,10 +144,14 @@ def _change_of_size(trace: Trace, leaf: Node, route: _Route, vanishes: bool) -> 
         yield Finding(step.output, f"gradient {change} {factor}×", sentence.strip())
     elif (-1 if vanishes else 1) * (route.decades - math.log10(gain)) >= math.log10(GRADUAL):
         size = np.float64(largest(trace.gradients[leaf]))
-        factor = f"by a factor of {number(1 / size if vanishes else size, 3)}" if size else "to 0"
+        factor = f"by a factor of {_factor(1 / size if vanishes else size)}" if size else "to 0"
         sentence = (
             f"The gradient {verb} gradually: over the {route.steps:,} steps back to "
             f"{trace.names[leaf]} it {change} {factor}, most of all at {place}. Factors multiply "
             "along a chain, so shorten it or bring each one nearer to 1."
         )
         yield Finding(step.output, f"gradient {verb} along this chain", sentence)
+
+
+def _factor(x: float | np.float64) -> str:
+    return f"{float(f'{x:.3g}'):,g}" if x < 1e5 else number(x, 3)

@@ -18,6 +18,8 @@ def number(x: Value, digits: int = 4) -> str:
     if isinstance(x, bool | int | np.bool_ | np.integer):
         return str(x)
     x = float(x) + 0.0  # -0.0 becomes 0.0
+    if 10**digits - 1 < abs(x) < 1e5:
+        return f"{x:.0f}"
     short = f"{x:.{digits}g}"
     if short == f"{x:.{digits + 3}g}":
         return short

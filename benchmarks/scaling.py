@@ -1,0 +1,92 @@
+"""How time and memory grow, and how long the import takes. Needs no extras."""
+
+import os
+
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import timeit
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+
+import tinygrad_losses as tl
+
+
+def training_step(batch):
+    rng = np.random.default_rng(0)
+    x, labels = rng.normal(size=(batch, 4)), rng.integers(3, size=batch)
+    model = tl.nn.MLP([4, 16, 3], rng=0)
+    optimizer = tl.optim.SGD(model.parameters(), lr=0.01)
+
+    def step():
+        optimizer.zero_grad()
+        tl.cross_entropy(model(x), labels).backward()
+        optimizer.step()
+
+    return step
+
+
+def chain(length):
+    def run():
+        y = tl.Tensor(1.0, requires_grad=True)
+        for _ in range(length):
+            y = y + 1
+        y.backward()
+
+    return run
+
+
+def table(rows):
+    rng = np.random.default_rng(0)
+    numbers = np.column_stack([rng.normal(size=(rows, 8)), rng.integers(3, size=rows)])
+    path = Path(FOLDER.name, f"{rows}.csv")
+    np.savetxt(path, numbers, fmt="%.5g", delimiter=",")
+    return lambda: tl.study.compare(tl.data.load_csv(path), steps=5, seeds=2, progress=False)
+
+
+def peak_memory(run):
+    tracemalloc.start()
+    run()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def time_ratio(first, second, rounds):
+    """The median of second's time over first's, with the two taking turns."""
+    times = [[timeit.timeit(run, number=1) for run in (first, second)] for _ in range(rounds)]
+    return statistics.median(b / a for a, b in times)
+
+
+def importing(module):
+    return lambda: subprocess.run([sys.executable, "-c", f"import {module}"], check=True)
+
+
+def repeated(run, times):
+    def repeat():
+        for _ in range(times):
+            run()
+
+    return repeat
+
+
+FOLDER = tempfile.TemporaryDirectory()
+
+print("| Ten times the | Time | Peak memory |\n|---|---|---|")
+for what, make, size in [
+    ("batch", training_step, 10_000), ("graph length", chain, 10_000), ("table rows", table, 1500)
+]:  # fmt: skip
+    small, large = make(size), make(10 * size)
+    time, memory = time_ratio(small, large, 7), peak_memory(large) / peak_memory(small)
+    print(f"| {what}, from {size:,} | {time:.1f}× | {memory:.1f}× |")
+
+short, long = (peak_memory(repeated(training_step(90), steps)) for steps in (100, 10_000))
+print(f"\nPeak memory: {short / 1e3:.0f} kB over 100 steps, {long / 1e3:.0f} kB over 10,000")
+ratio = time_ratio(importing("numpy"), importing("tinygrad_losses"), 31)
+print(f"import tinygrad_losses / import numpy: {ratio:.2f}")
+FOLDER.cleanup()

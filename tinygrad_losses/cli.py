@@ -1,0 +1,134 @@
+"""The `tinygrad-losses` command: arguments in, results out."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import NoReturn
+
+from . import __version__
+from .data import load_csv, load_iris
+from .engine.tensor import Tensor
+from .files import check_folder
+from .study import compare
+from .study.contenders import BUILT_IN, chosen, title
+from .study.settings import OPTIMIZERS, Settings
+from .text import printable
+from .views.drawing import draw
+from .views.explanation import explain
+from .views.render import NoGraphvizError
+
+PROGRAM = "tinygrad-losses"
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names may be in any script
+    try:
+        options = _parser().parse_args(arguments)
+        options.run(options)
+    except (ValueError, OSError) as problem:
+        print(f"{PROGRAM}: error: {printable(problem)}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print(f"{PROGRAM}: interrupted", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _explain(options: argparse.Namespace) -> None:
+    if options.out:
+        check_folder(options.out)
+    logits = Tensor(options.logits, requires_grad=True, name="logits")
+    functions = chosen(dict.fromkeys(options.loss).keys())
+    losses = {name: f(logits, options.target).named(title(name)) for name, f in functions.items()}
+    explanations = {name: explain(loss) for name, loss in losses.items()}
+    print(*explanations.values(), sep="\n\n\n")
+    if options.out:
+        for name, explanation in explanations.items():
+            explanation.save(options.out / f"{name}.html")
+        drawing = draw(*losses.values())
+        try:
+            for suffix in ("dot", "svg", "png"):
+                drawing.save(options.out / f"graph.{suffix}")
+        except NoGraphvizError as problem:
+            print(f"{PROGRAM}: {problem}", file=sys.stderr)
+        print(f"\nThe drawing and a page for each loss are in {printable(options.out)}")
+
+
+def _compare(options: argparse.Namespace) -> None:
+    check_folder(options.out)
+    settings = {field.name: getattr(options, field.name) for field in fields(Settings)}
+    Settings(**settings)
+    reading = {
+        k: v for k in ("label", "drop", "encoding") if (v := getattr(options, k)) is not None
+    }
+    if reading and options.data is None:
+        raise ValueError(f"--{next(iter(reading))} describes a table; name it with --data FILE")
+    data = load_iris() if options.data is None else load_csv(options.data, **reading)
+    print(data, end="\n\n", flush=True)
+    study = compare(data, dict.fromkeys(options.losses).keys(), **settings)
+    print(study, flush=True)
+    study.save(options.out)
+    print(f"\nThe report is {printable(options.out / 'report.html')}")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message}; see {self.prog} --help")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog=PROGRAM, description="See how backprop works through losses.")
+    parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    summary = "work through the backward pass for one sample"
+    command = commands.add_parser("explain", help=summary, description=summary)
+    command.set_defaults(run=_explain)
+    command._negative_number_matcher = re.compile(r"-(\.?\d|inf)")  # -1e3 and -inf are no flags
+    add = command.add_argument
+    add("--logits", nargs="+", type=float, required=True, metavar="X", help="such as 5 0 -5")
+    add("--target", type=int, required=True, metavar="CLASS", help="the true class, from 0")
+    _add_losses(command, "--loss")
+    add("--out", type=Path, metavar="DIR", help="write the drawing and the pages here")
+
+    summary = "train a small network with each loss, and report which does better"
+    command = commands.add_parser("compare", help=summary, description=summary)
+    command.set_defaults(run=_compare)
+    add = command.add_argument
+    _add_losses(command, "--losses")
+    add("--optimizer", type=str.lower, choices=OPTIMIZERS, default=Settings.optimizer,
+        help="(default: %(default)s)")  # fmt: skip
+    for name, meaning in [
+        ("label_noise", "share of training labels to make wrong"),
+        ("hidden", "units in the hidden layer"),
+        ("steps", "steps of each run"),
+        ("seeds", "paired runs for each condition"),
+        ("seed", "chooses another set of seeds"),
+        ("target_accuracy", "training accuracy that counts as having learned"),
+    ]:
+        default = getattr(Settings, name)
+        add(f"--{name.replace('_', '-')}", type=type(default), default=default,
+            metavar="N" if isinstance(default, int) else "SHARE",
+            help=f"{meaning} (default: {default})")  # fmt: skip
+    add("--out", type=Path, default="out", metavar="DIR", help="for the report (default: out)")
+    add = command.add_argument_group("your own table, in place of Iris").add_argument
+    add("--data", type=Path, metavar="FILE", help="a CSV file")
+    add("--label", metavar="COLUMN", help="a name, or a position from 0 (default: the last)")
+    add("--drop", nargs="+", action="extend", metavar="COLUMN", help="columns to leave out")
+    add("--encoding", metavar="NAME", help="such as cp1252 (default: UTF-8)")
+    return parser
+
+
+def _add_losses(command: argparse.ArgumentParser, flag: str) -> None:
+    command.add_argument(
+        flag, nargs="+", type=str.lower, choices=BUILT_IN, default=["ce", "mse"], metavar="LOSS",
+        help=f"any of {', '.join(BUILT_IN)} (default: ce mse)",
+    )  # fmt: skip

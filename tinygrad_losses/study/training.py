@@ -1,0 +1,112 @@
+"""Many training runs at once, stacked along a leading axis of every array.
+
+The runs share no numbers, so each takes the steps that it would have taken alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..data import Dataset
+from ..engine.op import no_grad, recording, setting
+from ..nn import MLP
+from .contenders import Loss, gradients_at
+from .settings import OPTIMIZERS, STARTS, VALIDATE_EVERY, Settings
+
+STACK_ELEMENTS = 100_000  # of the widest array in a stack; more would fall out of the cache
+DIVERGED = 1e12  # a logit past this, or NaN, ends a run
+
+
+@dataclass(frozen=True)
+class Run:
+    """One training run. Runs with equal `seed` and `tuning` share their split and weights."""
+
+    start: str
+    learning_rate: float
+    seed: int
+    tuning: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a run went. A run that has diverged predicts nothing, so its accuracy is 0."""
+
+    train_accuracy: np.ndarray  # before the first step, and after each
+    gradient_norms: np.ndarray  # of each layer's weights, at each step
+    validation_accuracy: float  # the mean over the run
+    confusion: np.ndarray  # test samples, by true class and then by predicted class
+    test_accuracy: float
+    diverged: bool
+
+
+def prepare(data: Dataset, settings: Settings, run: Run) -> tuple[MLP, Dataset, Dataset, Dataset]:
+    """A run's untrained network, and its training, validation and test data."""
+    rng = np.random.default_rng([run.seed, settings.seed, run.tuning])
+    train, validation, test = data.split(rng)
+    classes, size = len(data.class_names), len(train.labels)
+    model = MLP([train.features.shape[1], settings.hidden, classes], rng=rng)
+    model[-1].weight.data *= STARTS[run.start]
+    shift = (rng.random(size) < settings.label_noise) * rng.integers(1, classes, size)
+    return model, replace(train, labels=(train.labels + shift) % classes), validation, test
+
+
+def train(
+    data: Dataset, settings: Settings, loss: Loss, runs: Sequence[Run], tick: Callable[[int], None]
+) -> list[Outcome]:
+    """Train every run. `tick` hears how many runs have just taken a step."""
+    widest = max(settings.hidden, len(data.class_names), len(data.feature_names))
+    size = max(1, STACK_ELEMENTS // (len(data.labels) * widest))
+    stacks = (runs[i : i + size] for i in range(0, len(runs), size))
+    with setting(recording, True), np.errstate(all="ignore"):
+        return [o for stack in stacks for o in _train_stack(data, settings, loss, stack, tick)]
+
+
+def _train_stack(
+    data: Dataset, settings: Settings, loss: Loss, runs: Sequence[Run], tick: Callable[[int], None]
+) -> list[Outcome]:
+    models, *parts = zip(*(prepare(data, settings, run) for run in runs), strict=True)
+    (x, labels), validation, test = (
+        (np.stack([p.features for p in part]), np.stack([p.labels for p in part])) for part in parts
+    )
+    model = models[0]
+    for copies in zip(*(m.parameters() for m in models), strict=True):
+        copies[0].data = np.stack([np.atleast_2d(parameter.data) for parameter in copies])
+    weights = model[0].weight, model[-1].weight
+    optimizer = OPTIMIZERS[settings.optimizer][0](model.parameters(), lr=0)
+    optimizer.lr = np.reshape([run.learning_rate for run in runs], (-1, 1, 1))
+    alive = np.ones(len(runs), bool)
+
+    def accuracy(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        alive[:] &= np.abs(logits).max(axis=(1, 2)) < DIVERGED
+        return np.asarray(alive * (logits.argmax(axis=-1) == labels).mean(axis=-1))
+
+    accuracies, norms, validations = [], [], []
+    for step in range(1, settings.steps + 1):
+        logits = model(x)
+        accuracies.append(accuracy(logits.value, labels))
+        optimizer.zero_grad()
+        # The chain rule in two stages: from the loss to the logits, and from there to the weights.
+        harmless = logits.value if alive.all() else np.where(alive[:, None, None], logits.value, 0)
+        logits.backward(gradients_at(loss, harmless, labels))
+        norms.append(
+            [np.where(alive, np.linalg.norm(w.grad, axis=(1, 2)), np.nan) for w in weights]
+        )
+        optimizer.step()
+        if step % VALIDATE_EVERY == 0 or step == settings.steps:
+            with no_grad():
+                validations.append(accuracy(model(validation[0]).value, validation[1]))
+        tick(len(runs))
+
+    with no_grad():
+        accuracies.append(accuracy(model(x).value, labels))
+        logits = model(test[0]).value
+    test_accuracy, one_hot = accuracy(logits, test[1]), np.eye(logits.shape[-1], dtype=int)
+    confusions = one_hot[test[1]].mT @ one_hot[logits.argmax(axis=-1)] * alive[:, None, None]
+    by_run = zip(
+        np.transpose(accuracies), np.transpose(norms), np.mean(validations, axis=0).tolist(),
+        confusions, test_accuracy.tolist(), (~alive).tolist(), strict=True,
+    )  # fmt: skip
+    return [Outcome(*fields) for fields in by_run]
