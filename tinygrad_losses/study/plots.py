@@ -23,9 +23,11 @@ if TYPE_CHECKING:
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 _COLOURS = dict(zip(BUILT_IN, ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00"], strict=True))
 _SPARE_COLOURS = ["#000000", "#56b4e9", "#888888"]
+# Matplotlib's own font, and those that have the scripts it lacks on Linux, Windows and macOS.
+_FONTS = ["DejaVu Sans", "Noto Sans CJK JP", "Microsoft YaHei", "Arial Unicode MS"]
 _START_TITLES = {"saturated": "saturated start (a stress test)"}
 SPREAD = (10, 90)  # percentiles over the seeds
-MOST_POINTS, MOST_NUMBERED_CLASSES = 1500, 10
+MOST_POINTS, MOST_NAMED_CLASSES = 1500, 10
 
 
 def plot_accuracy(conditions: Iterable[Condition]) -> Figure:
@@ -34,7 +36,7 @@ def plot_accuracy(conditions: Iterable[Condition]) -> Figure:
     starts, rates = (
         list(dict.fromkeys(getattr(c, by) for c in listed)) for by in ("start", "rate")
     )
-    colours = colours_of(c.loss for c in listed)
+    colours = _colours(c.loss for c in listed)
     heading = f"Training accuracy: the median, and the middle {SPREAD[1] - SPREAD[0]}% of seeds"
     figure, panels = _figure(heading, len(rates), len(starts), "step", "training accuracy (%)")
     for (row, column), axes in np.ndenumerate(panels):
@@ -62,22 +64,23 @@ def plot_gradient_against_confidence(
         "The gradient that each sample sends back", 1, 2, "probability of the true class",
         "gradient norm at the logits", share=False,
     )  # fmt: skip
-    for name, colour in colours_of(functions).items():
+    for name, colour in _colours(functions).items():
         gradients = gradients_at(functions[name], logits[:, None], labels[:, None])
         sizes = [size if size < 1e100 else np.nan for size in map(norm, gradients)]
+        dot = 2 if name == "kl" else 5  # with labels, KL lies exactly on CE
         for axes in panels[0]:
-            axes.plot(q, sizes, ".", color=colour, markersize=5, alpha=0.6, label=title(name))
+            axes.plot(q, sizes, ".", color=colour, markersize=dot, alpha=0.6, label=title(name))
     linear, logarithmic = panels[0]
     linear.set(title="Linear axes: confidently wrong is on the left", xlim=(-0.02, 1.02))
     logarithmic.set(title="The same on logarithmic axes", xscale="log", yscale="log")
     logarithmic.set(xlim=(max(q.min(), 1e-12) / 2, 2), ylim=(1e-12, 100))
-    _legend(linear, "upper right")
+    _legend(linear, "upper center")
     return figure
 
 
 def plot_rates(results: Results) -> Figure:
     """The tuning: validation accuracy at every rate of the grid."""
-    grid, colours = results.settings.grid, colours_of(results.losses)
+    grid, colours = results.settings.grid, _colours(results.losses)
     heading = "Tuning: each ring is the rate that was picked"
     figure, panels = _figure(
         heading, 1, len(STARTS), "learning rate", "mean validation accuracy (%)"
@@ -99,7 +102,7 @@ def plot_rates(results: Results) -> Figure:
 
 def plot_layer_gradients(results: Results) -> Figure:
     """The norm of each layer's gradient during training, at the shared rate."""
-    layers, colours = ("hidden", "output"), colours_of(results.losses)
+    layers, colours = ("hidden", "output"), _colours(results.losses)
     heading = "Gradient of each layer's weights at the shared rate, with its spread over seeds"
     figure, panels = _figure(heading, len(layers), len(STARTS), "step", "gradient norm")
     for (row, column), axes in np.ndenumerate(panels):
@@ -116,38 +119,37 @@ def plot_layer_gradients(results: Results) -> Figure:
 
 def plot_confusion(results: Results, conditions: Sequence[Condition], seed: int) -> Figure:
     """What each condition's network from one seed makes of the test samples."""
-    from matplotlib.colors import LinearSegmentedColormap
-
-    names = [
-        textwrap.fill(name, 14, max_lines=2, placeholder="…") for name in results.data.class_names
-    ]
-    few = len(names) <= MOST_NUMBERED_CLASSES
     heading = f"Test samples of seed {seed}: saturated start, tuned rate"
-    figure, panels = _figure(
-        heading, 1, len(conditions), "predicted class", "true class", height=4.6
-    )
+    figure, panels = _figure(heading, 1, len(conditions), "predicted class", "true class")
+    figure.set_figheight(4.6)
     for axes, c in zip(panels[0], conditions, strict=True):
         run = results.outcomes[c][seed]
-        shares = run.confusion / np.maximum(run.confusion.sum(axis=1, keepdims=True), 1)
-        colour = colours_of(results.losses)[c.loss]
-        shades = LinearSegmentedColormap.from_list("", ["white", colour])
-        axes.imshow(shares, cmap=shades, vmin=0, vmax=1, aspect="auto")
+        _counts(axes, run.confusion, results.data.class_names, _colours(results.losses)[c.loss])
         verdict = "diverged" if run.diverged else f"{run.test_accuracy:.0%} right"
         axes.set_title(f"{title(c.loss)}: {verdict}", parse_math=False)
-        axes.grid(False)
-        if few:
-            axes.set_xticks(
-                range(len(names)), names, parse_math=False, rotation=90 * (len(names) > 4)
-            )
-            axes.set_yticks(range(len(names)), names, parse_math=False)
-            for (true, predicted), count in np.ndenumerate(run.confusion):
-                ink = "white" if shares[true, predicted] > 0.6 else "black"
-                axes.text(predicted, true, str(count), ha="center", va="center", color=ink)
     return figure
 
 
-def colours_of(losses: Iterable[str]) -> dict[str, str]:
-    """The colour of each loss."""
+def _counts(axes: Axes, counts: np.ndarray, classes: Sequence[str], colour: str) -> None:
+    from matplotlib import colors, font_manager
+
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    shades = colors.LinearSegmentedColormap.from_list("", ["white", colour])
+    axes.imshow(shares, cmap=shades, vmin=0, vmax=1, aspect="auto")
+    axes.grid(False)
+    if len(classes) > MOST_NAMED_CLASSES:
+        return
+    names = [textwrap.fill(name, 14, max_lines=2, placeholder="…") for name in classes]
+    fonts = [font for font in _FONTS if font in font_manager.get_font_names()]
+    as_text: dict[str, Any] = {"parse_math": False, "fontfamily": fonts}
+    axes.set_xticks(range(len(names)), names, rotation=90 * (len(names) > 4), **as_text)
+    axes.set_yticks(range(len(names)), names, **as_text)
+    for (true, predicted), count in np.ndenumerate(counts):
+        ink = "white" if shares[true, predicted] > 0.6 else "black"
+        axes.text(predicted, true, str(count), ha="center", va="center", color=ink)
+
+
+def _colours(losses: Iterable[str]) -> dict[str, str]:
     names = list(dict.fromkeys(losses))
     own = [name for name in names if name not in _COLOURS]
     spare = {name: _SPARE_COLOURS[i % len(_SPARE_COLOURS)] for i, name in enumerate(own)}
@@ -155,11 +157,11 @@ def colours_of(losses: Iterable[str]) -> dict[str, str]:
 
 
 def _figure(
-    heading: str, rows: int, columns: int, x: str, y: str, share: bool = True, height: float = 0
+    heading: str, rows: int, columns: int, x: str, y: str, share: bool = True
 ) -> tuple[Figure, Any]:
     from matplotlib.figure import Figure  # slow to import, and `--help` has no use for it
 
-    figure = Figure((1 + 4.6 * columns, height or 1 + 2.9 * rows), dpi=130, layout="constrained")
+    figure = Figure((1 + 4.6 * columns, 1 + 2.9 * rows), dpi=130, layout="constrained")
     figure.suptitle(heading, fontweight="bold")
     panels = figure.subplots(rows, columns, sharex=share, sharey=share, squeeze=False)
     for (row, column), axes in np.ndenumerate(panels):
