@@ -94,7 +94,7 @@ def _compare(f: Callable[..., Value], point: list[Value]) -> Verdict:
     checked = {i: x for i, x in enumerate(point) if isinstance(x, Node) and x.requires_grad}
     output = _evaluate(f, point)
     if max(output.size, sum(x.size for x in checked.values())) > MOST_ELEMENTS:
-        raise _TooLargeError(
+        raise ValueError(
             f"gradcheck takes up to {MOST_ELEMENTS:,} elements in and as many out; a rule that is "
             "right for a small array is right for a large one, so check a small one"
         )
@@ -109,14 +109,12 @@ def _compare(f: Callable[..., Value], point: list[Value]) -> Verdict:
             continue  # f refuses to have this one moved: it is a target
         error = np.nan_to_num(error, nan=np.inf, posinf=np.inf)
         describe = partial(_describe, position, x, output)
-        excess = np.abs(claimed - measured) - 10 * error - TOLERANCE * np.abs(measured)
-        wrong = ~(excess <= 0) & np.isfinite(error)
-        wrong &= np.isfinite(claimed) | (error < MEASURABLE * max(np.abs(measured).max(), 1))
-        if wrong.any():
-            at = np.argmax(np.where(wrong, np.nan_to_num(excess, nan=np.inf), -np.inf))
-            numbers = f"gives {claimed.flat[at]:.8g}, but finite differences give"
-            message = f"{describe(at)}, the backward pass {numbers} {measured.flat[at]:.8g}."
-            return Verdict("failed", message)
+        if (at := _worst(claimed, measured, error)) is not None:
+            return Verdict(
+                "failed",
+                f"{describe(at)}, the backward pass gives {claimed.flat[at]:.8g}, "
+                f"but finite differences give {measured.flat[at]:.8g}.",
+            )
         if x in connected and error.max() > MEASURABLE * np.abs(measured).max():
             doubts.append(f"{describe(error.argmax())}, {_why_unsure(error.max())}")
         count += claimed.size * (x in connected)
@@ -125,8 +123,13 @@ def _compare(f: Callable[..., Value], point: list[Value]) -> Verdict:
     return Verdict("passed", f"finite differences confirm {plural(count, 'derivative')}.")
 
 
-class _TooLargeError(ValueError):
-    pass
+def _worst(claimed: np.ndarray, measured: np.ndarray, error: np.ndarray) -> np.intp | None:
+    """The position of the derivative that misses its measurement by most, if any does."""
+    excess = np.abs(claimed - measured) - 10 * error - TOLERANCE * np.abs(measured)
+    # An inf or a NaN is wrong only where the slope is known to be finite.
+    known = error < MEASURABLE * max(np.abs(measured).max(), 1)
+    excess = np.where(np.isfinite(claimed), excess, np.where(known, np.inf, 0))
+    return excess.argmax() if excess.max() > 0 else None
 
 
 def _by_the_rules(output: Node, inputs: list[Node]) -> tuple[list[np.ndarray], np.ndarray]:
@@ -170,20 +173,17 @@ def _by_differences(
 
 
 def _blame(output: Node) -> str:
-    """Check each operation alone, at the values that it saw."""
-    for node in reversed(history(output)):
-        for position, rule in enumerate(node.op.rules if node.op and node.inputs else ()):
-            if not (rule and node.op and getattr(node.inputs[position], "requires_grad", False)):
-                continue
-            alone = node.seen.copy()
-            alone[position] = Tensor(alone[position], requires_grad=True)
-            try:
-                verdict = _compare(partial(node.op, **node.options), alone)
-            except _TooLargeError:
-                continue
-            if verdict.status == "failed":
-                culprit = f"The rule of {node.op.name} for its input {position} is wrong"
-                return printable(f"{culprit}: see the function beside {rule.formula!r}.")
+    """Check each rule of the backward pass alone, at the values that its operation saw."""
+    uses: list[tuple[Node, int]] = []
+    seed = np.ones_like(output.value)
+    backpropagate(output, seed, listen=lambda node, position, *_: uses.append((node, position)))
+    for node, position in uses:
+        assert node.op is not None
+        alone = node.seen.copy()
+        alone[position] = Tensor(alone[position], requires_grad=True)
+        small = max(node.size, alone[position].size) <= MOST_ELEMENTS
+        if small and _compare(partial(node.op, **node.options), alone).status == "failed":
+            return f"The rule of {printable(node.op.name)} for its input {position} is wrong."
     return (
         "No rule fails by itself. The graph may be cut, by .data, detach() or a rule of None; "
         "for an inf or a NaN, see explain(loss).findings."

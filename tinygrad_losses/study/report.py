@@ -109,7 +109,8 @@ class Study:
         results = self._results
         return page(
             "report.html",
-            names=[title(name) for name in results.losses],
+            title=f"{' against '.join(map(title, results.losses))} on {results.data.name}",
+            losses=len(results.losses),
             data=results.data,
             settings=results.settings,
             fixed=fixed,
