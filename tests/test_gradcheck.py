@@ -65,6 +65,13 @@ def test_what_cannot_be_measured_is_inconclusive(f, x, reason):
     assert reason in verdict.message
 
 
+@pytest.mark.parametrize("rule", [lambda g, y, x: y, lambda g, y, x: abs(g) * y])
+@pytest.mark.parametrize("x", [1.0, [1.0, 2.0]])
+def test_a_rule_that_mishandles_g_fails_even_where_g_is_1(rule, x):
+    careless = op("careless", np.exp, rule)
+    assert "rule of careless" in str(tl.gradcheck(lambda x: careless(x).sum(), x))
+
+
 def test_a_point_near_a_kink_is_still_measured():
     assert tl.gradcheck(tl.abs, [1e-4, -1e-9, 3])
 

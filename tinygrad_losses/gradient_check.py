@@ -101,23 +101,26 @@ def _compare(f: Callable[..., Value], point: list[Value]) -> Verdict:
     if not np.isfinite(output.value).all():
         return Verdict("inconclusive", "the function is not finite here; check another point.")
 
-    jacobians, noise = _by_the_rules(output, list(checked.values()))
+    # Starting from -2 as well as from 1 exposes a rule that forgets to multiply by g.
+    (jacobians, noise), (scaled, _) = (_by_the_rules(output, checked, seed) for seed in (1, -2))
     connected, doubts, count = set(history(output)), [], 0
-    for (position, x), claimed in zip(checked.items(), jacobians, strict=True):
+    for position, x in checked.items():
         measured, error = _by_differences(f, point, position, noise)
-        if not claimed.size or (np.isnan(error).any() and len(checked) > 1):
+        if not measured.size or (np.isnan(error).any() and len(checked) > 1):
             continue  # f refuses to have this one moved: it is a target
         error = np.nan_to_num(error, nan=np.inf, posinf=np.inf)
         describe = partial(_describe, position, x, output)
-        if (at := _worst(claimed, measured, error)) is not None:
-            return Verdict(
-                "failed",
-                f"{describe(at)}, the backward pass gives {claimed.flat[at]:.8g}, "
-                f"but finite differences give {measured.flat[at]:.8g}.",
-            )
+        for seed, claimed in [(1, jacobians[position]), (-2, scaled[position])]:
+            if (at := _worst(claimed / seed, measured, error)) is not None:
+                start = "" if seed == 1 else f" from g = {seed}"
+                return Verdict(
+                    "failed",
+                    f"{describe(at)}, the backward pass{start} gives {claimed.flat[at]:.8g}, "
+                    f"but finite differences give {seed * measured.flat[at]:.8g}.",
+                )
         if x in connected and error.max() > MEASURABLE * np.abs(measured).max():
             doubts.append(f"{describe(error.argmax())}, {_why_unsure(error.max())}")
-        count += claimed.size * (x in connected)
+        count += measured.size * (x in connected)
     if doubts or not count:
         return Verdict("inconclusive", doubts[0] if doubts else "there is no derivative to check.")
     return Verdict("passed", f"finite differences confirm {plural(count, 'derivative')}.")
@@ -132,15 +135,18 @@ def _worst(claimed: np.ndarray, measured: np.ndarray, error: np.ndarray) -> np.i
     return excess.argmax() if excess.max() > 0 else None
 
 
-def _by_the_rules(output: Node, inputs: list[Node]) -> tuple[list[np.ndarray], np.ndarray]:
-    """The Jacobian for each input, and the rounding error to expect in each output."""
-    jacobians = [np.zeros((output.size, x.size)) for x in inputs]
+def _by_the_rules(
+    output: Node, inputs: dict[int, Node], seed: float
+) -> tuple[dict[int, np.ndarray], np.ndarray]:
+    """`seed` times the Jacobian for each input, and the rounding error to expect in each output."""
+    jacobians = {position: np.zeros((output.size, x.size)) for position, x in inputs.items()}
     noise = np.zeros(output.size)
     for row in range(output.size):
-        seed = (np.arange(output.size) == row).reshape(output.shape).astype(np.float64)
-        gradients = backpropagate(output, seed)
-        for jacobian, x in zip(jacobians, inputs, strict=True):
-            jacobian[row] = np.ravel(gradients.get(x, 0))
+        start = np.zeros(output.shape)
+        start.flat[row] = seed
+        gradients = backpropagate(output, start)
+        for position, x in inputs.items():
+            jacobians[position][row] = np.ravel(gradients.get(x, 0))
         # Every value on the way is rounded, and its gradient says how much that matters.
         for node, g in gradients.items():
             rounding = np.spacing(np.abs(node.value)) if node.dtype.kind == "f" else 0

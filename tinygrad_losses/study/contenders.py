@@ -28,7 +28,9 @@ BUILT_IN: dict[str, Loss] = {
 
 def title(name: str) -> str:
     """A loss's name as it is shown."""
-    return name.upper().replace("-LOGITS", " on logits") if name in BUILT_IN else printable(name)
+    if name in BUILT_IN:
+        return name.upper().replace("-LOGITS", " on logits")
+    return printable(name).lstrip("_")  # a legend would skip a name that starts with one
 
 
 def chosen(losses: Losses) -> dict[str, Loss]:

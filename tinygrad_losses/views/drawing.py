@@ -18,7 +18,7 @@ from . import notation
 from .findings import Finding, diagnose
 from .palette import ALARM, BACKWARD, FAINT, INK, MUTED, PAPER, Scale
 from .render import NoGraphvizError, render
-from .trace import Heard, Trace, op_of, settings
+from .trace import Step, Trace, op_of, settings
 
 MOST_OPERATIONS, MOST_EDGES = 300, 900
 LONGEST_EDGE = 6  # in operations; a longer one starts from a dashed copy of the name instead
@@ -165,7 +165,7 @@ class _Panel:
         self._graph.node(f"{key}_op", label, id=f"{key}_op", **size, **style)
         self._graph.edge(f"{key}_op", key, id=f"{key}_out", weight="20", tooltip=" ")
 
-    def _input(self, node: Node, position: int, step: Heard | None) -> None:
+    def _input(self, node: Node, position: int, step: Step | None) -> None:
         x, name = node.inputs[position], self._trace.input_name(node, position)
         key = f"{self._ids[node]}_in{position}"
         source = f"{key}_source"

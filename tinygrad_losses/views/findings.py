@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +12,7 @@ from ..engine.op import Node
 from ..text import printable
 from . import nonfinite
 from .notation import largest, number
-from .trace import Heard, Trace, op_of
+from .trace import Step, Trace
 
 VANISHING, EXPLODING = 1e-2, 1e3  # the gain of one step
 GRADUAL = 1e3  # the factor lost or gained over many steps, besides the worst one
@@ -23,6 +22,8 @@ MOST_FINDINGS = 5
 _SCALING = (elementwise.multiply, elementwise.divide)
 # Averaging and choosing between branches shrink a gradient by design.
 _BY_DESIGN = (reductions.mean_op, elementwise.where, elementwise.maximum, elementwise.minimum)
+_MISFITS = {"square", "power", "abs", "softplus", "log", "log1p", "log_softmax", "logsumexp",
+            "xlogy", "xlog1py"}  # fmt: skip
 _WHY_FLAT = {
     "softmax": "A confident softmax is flat, whether it is right or wrong. Cross-entropy on the "
     "logits avoids this, since its logarithm cancels the small factor.",
@@ -49,23 +50,25 @@ class _Route:
 
     steps: int = 0
     decades: float = 0.0  # log10 of the product of the gains
-    weakest: tuple[float, Heard | None] = (1.0, None)
-    strongest: tuple[float, Heard | None] = (1.0, None)
-    broken: Heard | None = None  # the first step to give inf or NaN
-    branched: bool = False  # whether a `where` came before that
+    weakest: tuple[float, Step | None] = (1.0, None)
+    strongest: tuple[float, Step | None] = (1.0, None)
+    broken: Step | None = None  # the step since which it has been inf or NaN
+    branched: bool = False  # whether it came through a `where`
+    scored: bool = False  # whether it came through something that measures a misfit
 
-    def then(self, step: Heard) -> _Route:
-        if self.broken is not None:
-            return self
+    def then(self, step: Step) -> _Route:
         if not np.isfinite(step.contribution).all():
-            return replace(self, broken=step)
-        gain = _gain(step)
+            return replace(self, broken=self.broken or step)
+        gain = 1.0 if self.broken else _gain(step)
+        op, inputs = step.output.op, step.output.inputs
+        squares = op is elementwise.multiply and inputs[0] is inputs[1]
         return _Route(
             self.steps + 1,
             self.decades + (math.log10(gain) if gain else 0),
             (gain, step) if gain < self.weakest[0] else self.weakest,
             (gain, step) if gain > self.strongest[0] else self.strongest,
-            branched=self.branched or step.output.op is elementwise.where,
+            branched=self.branched or op is elementwise.where,
+            scored=self.scored or squares or step.op in _MISFITS,
         )
 
 
@@ -76,38 +79,31 @@ def diagnose(trace: Trace) -> list[Finding]:
     if forward := nonfinite.first_going_forward(trace):
         node, kind, sentence = forward
         found[node] = Finding(node, f"first {kind}", sentence)
-    if trace.steps and np.isfinite(trace.values[trace.output]):  # or gradients mean nothing
-        for finding in _on_the_way_back(trace):
-            earlier = found.setdefault(finding.node, finding)
-            if forward and earlier.sentence == forward[2]:
-                found[finding.node] = replace(earlier, sentence=f"{forward[2]} {finding.sentence}")
+    if not (trace.steps and np.isfinite(trace.values[trace.output])):
+        return list(found.values())  # the gradients of inf or NaN mean nothing
+
+    # Only what reaches a leaf matters: log(q) may blow a gradient up for softmax to shrink it.
+    for leaf, route in _routes_to_leaves(trace).items():
+        if step := route.broken:
+            known = forward[2] if forward and forward[0] is step.output else ""
+            kind, sentence = nonfinite.going_back(trace, step, route.branched, known)
+            found[step.output] = Finding(step.output, f"first {kind}", sentence)
+        elif finding := _change_of_size(trace, leaf, route):
+            found.setdefault(finding.node, finding)
     return list(found.values())[:MOST_FINDINGS]
 
 
-def _on_the_way_back(trace: Trace) -> Iterator[Finding]:
+def _routes_to_leaves(trace: Trace) -> dict[Node, _Route]:
     routes, shares = {trace.output: _Route()}, dict[Node, float]()
     for step in trace.steps:
-        share = float(np.nan_to_num(largest(step.contribution), nan=np.inf, posinf=np.inf))
+        share = largest(step.contribution)
+        share = math.inf if math.isnan(share) else share
         if share > shares.get(step.input, -1):
             routes[step.input], shares[step.input] = routes[step.output].then(step), share
-
-    # Only what reaches a leaf matters: log(q) may blow a gradient up for softmax to shrink it.
-    for leaf, route in routes.items():
-        if leaf.inputs:
-            continue
-        gradient = trace.gradients[leaf]
-        # A tiny gradient is no fault when the loss is as tiny: there is little left to learn.
-        stalled = np.abs(gradient).sum() < 0.1 * min(largest(trace.values[trace.output]), 1)
-        if route.broken is not None:
-            kind, sentence = nonfinite.going_back(trace, route.broken, route.branched)
-            yield Finding(route.broken.output, f"{kind} gradient", sentence)
-        elif stalled:
-            yield from _change_of_size(trace, leaf, route, vanishes=True)
-        elif largest(gradient) >= EXPLODING:
-            yield from _change_of_size(trace, leaf, route, vanishes=False)
+    return {node: route for node, route in routes.items() if not node.inputs}
 
 
-def _gain(step: Heard) -> float:
+def _gain(step: Step) -> float:
     """The factor by which a step's local derivative scales the largest entry of a gradient.
 
     Terms that merely cancel, as at a minimum, or pile up, as over a batch, do so only for this
@@ -120,38 +116,46 @@ def _gain(step: Heard) -> float:
     return sorted([actual, largest(step.apply(g)) / largest(g), 1.0])[1]
 
 
-def _change_of_size(trace: Trace, leaf: Node, route: _Route, vanishes: bool) -> Iterator[Finding]:
+def _change_of_size(trace: Trace, leaf: Node, route: _Route) -> Finding | None:
+    gradient = trace.gradients[leaf]
+    # A tiny gradient is no fault when the misfit is as tiny: there is little left to learn.
+    left_to_learn = min(largest(trace.values[trace.output]), 1) if route.scored else 1
+    vanishes, size = bool(np.abs(gradient).sum() < 0.1 * left_to_learn), largest(gradient)
     gain, step = route.weakest if vanishes else route.strongest
-    if step is None:
-        return
+    if step is None or not (vanishes or size >= EXPLODING):
+        return None
+
     verb, change = ("vanishes", "shrinks") if vanishes else ("explodes", "grows")
-    other = step.output.inputs[step.position - 1]
-    by_constant = step.output.op in _SCALING and not getattr(other, "requires_grad", False)
-    meant = by_constant and 1 / DELIBERATE < gain < DELIBERATE
-    place = f"{printable(op_of(step.output).name)} ({trace.equation(step.output)})"
+    place = f"{printable(step.op)} ({trace.equation(step.output)})"
     advice = _WHY_FLAT.get(step.op, "") if vanishes else "Rescale the inputs or the weights."
     before, after = largest(step.upstream), largest(step.stretched)
-
-    if after == 0:
+    if _is_abrupt(step, gain) and not after:
         sentence = f"The gradient vanishes at {place}: none of it gets through. {advice}"
-        yield Finding(step.output, "gradient stops", sentence.strip())
-    elif not (VANISHING < gain < EXPLODING or meant):
+        return Finding(step.output, "gradient stops", sentence.strip())
+    if _is_abrupt(step, gain):
         factor = _factor(before / after if vanishes else after / before)
         sentence = (
             f"The gradient {verb} at {place}: it {change} by a factor of {factor}, its largest "
             f"entry going from {number(before, 3)} to {number(after, 3)}. {advice}"
         )
-        yield Finding(step.output, f"gradient {change} {factor}×", sentence.strip())
-    elif (-1 if vanishes else 1) * (route.decades - math.log10(gain)) >= math.log10(GRADUAL):
-        size = np.float64(largest(trace.gradients[leaf]))
-        factor = f"by a factor of {_factor(1 / size if vanishes else size)}" if size else "to 0"
-        sentence = (
-            f"The gradient {verb} gradually: over the {route.steps:,} steps back to "
-            f"{trace.names[leaf]} it {change} {factor}, most of all at {place}. Factors multiply "
-            "along a chain, so shorten it or bring each one nearer to 1."
-        )
-        yield Finding(step.output, f"gradient {verb} along this chain", sentence)
+        return Finding(step.output, f"gradient {change} {factor}×", sentence.strip())
+    if (-1 if vanishes else 1) * (route.decades - math.log10(gain)) < math.log10(GRADUAL):
+        return None
+    factor = f"by a factor of {_factor(1 / size if vanishes else size)}" if size else "to 0"
+    sentence = (
+        f"The gradient {verb} gradually: over the {route.steps:,} steps back to "
+        f"{trace.names[leaf]} it {change} {factor}, most of all at {place}. Factors multiply "
+        "along a chain, so shorten it or bring each one nearer to 1."
+    )
+    return Finding(step.output, f"gradient {verb} along this chain", sentence)
 
 
-def _factor(x: float | np.float64) -> str:
+def _is_abrupt(step: Step, gain: float) -> bool:
+    other = step.output.inputs[step.position - 1]
+    if step.output.op in _SCALING and not getattr(other, "requires_grad", False):
+        return not 1 / DELIBERATE < gain < DELIBERATE
+    return not VANISHING < gain < EXPLODING
+
+
+def _factor(x: float) -> str:
     return f"{float(f'{x:.3g}'):,g}" if x < 1e5 else number(x, 3)

@@ -7,16 +7,16 @@ import re
 import numpy as np
 
 from .notation import MOST_COLUMNS
-from .trace import Heard
+from .trace import Step
 
 
-def is_whole_rule(step: Heard) -> bool:
+def is_whole_rule(step: Step) -> bool:
     """Whether the formula mentions g, and so says itself what becomes of the gradient."""
     return re.search(r"\bg\b", step.formula) is not None
 
 
 @np.errstate(all="ignore")
-def slopes(step: Heard) -> np.ndarray | None:
+def slopes(step: Step) -> np.ndarray | None:
     """The slope for each input element, if each affects only one element of the output."""
     g = np.random.default_rng(0).uniform(1, 2, step.upstream.shape)
     # The rule then gives slope * g for each element, and no mixture of several g has this
@@ -26,7 +26,7 @@ def slopes(step: Heard) -> np.ndarray | None:
     return slope if np.allclose(np.abs(once), mean, rtol=1e-5, atol=0, equal_nan=True) else None
 
 
-def jacobian(step: Heard) -> np.ndarray | None:
+def jacobian(step: Step) -> np.ndarray | None:
     """The slope of each output element (a row) by each input element, if that is a small table."""
     outputs, inputs = step.upstream.size, step.stretched.size
     if not (0 < outputs <= MOST_COLUMNS and 0 < inputs <= MOST_COLUMNS):

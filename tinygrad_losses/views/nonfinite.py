@@ -8,7 +8,7 @@ from ..engine.arrays import stretches
 from ..engine.op import Node
 from ..text import printable
 from .notation import number
-from .trace import Heard, Trace, op_of
+from .trace import Step, Trace, op_of
 
 _OVERFLOW = (
     "The result is too large for a float. Subtract the maximum first, or use softmax, "
@@ -62,17 +62,25 @@ def first_going_forward(trace: Trace) -> tuple[Node, str, str] | None:
     return None
 
 
-def going_back(trace: Trace, step: Heard, after_where: bool) -> tuple[str, str]:
-    """The kind of trouble and a sentence, for the first step whose result is not finite."""
+def going_back(trace: Trace, step: Step, after_where: bool, known: str) -> tuple[str, str]:
+    """The kind of trouble and a sentence, for the first step whose result is not finite.
+
+    `known` is what was found about the same operation going forward, if anything.
+    """
     kind = "NaN" if _holds(np.isnan, step.contribution) else "inf"
     bad = ~np.isfinite(step.stretched)
-    discarded = after_where and bad.shape == step.upstream.shape and not step.upstream[bad].any()
-    return kind, (
-        f"Going back, {printable(step.op)} made the first {kind} gradient, in "
-        f"{trace.equation(step.output)}: its local derivative, {trace.formula(step)}, is not "
-        f"finite{_at(step.output, bad)}. "
-        + (_DISCARDED if discarded else _ADVICE.get(step.op, _OTHERWISE))
-    )
+    if known:
+        parts = [known, f"The gradient there is {kind} as a result."]
+    else:
+        parts = [
+            f"Going back, {printable(step.op)} made the first {kind} gradient, in "
+            f"{trace.equation(step.output)}: its local derivative, {trace.formula(step)}, is not "
+            f"finite{_at(step.output, bad)}.",
+            _ADVICE.get(step.op, _OTHERWISE),
+        ]
+    if after_where and bad.shape == step.upstream.shape and not step.upstream[bad].any():
+        parts.append(_DISCARDED)
+    return kind, " ".join(parts)
 
 
 def _given(trace: Trace, node: Node, position: int, kind: str) -> tuple[Node, str, str]:
@@ -101,7 +109,7 @@ def _at(node: Node, bad: np.ndarray) -> str:
 
 
 def _holds(test: np.ufunc, x: object) -> bool:
-    return _is_real(x) and bool(test(np.asarray(x)).any())
+    return _is_real(x) and bool(test(np.asarray(x, float)).any())
 
 
 def _is_real(x: object) -> bool:

@@ -34,11 +34,7 @@ class Step:
     upstream: np.ndarray
     contribution: np.ndarray
 
-
-@dataclass(frozen=True, eq=False)
-class Heard(Step):
-    """A step, with what the views need to know of its place in the graph."""
-
+    # The rest is internal: what the views need to know of the step's place in the graph.
     output: Node = field(repr=False)
     position: int = field(repr=False)
     rule: Rule = field(repr=False)
@@ -62,7 +58,7 @@ class Trace:
         self.operations = [node for node in history(output) if node.inputs]
         mentions = (x for node in self.operations for x in (*node.inputs, node))
         self.nodes = list(dict.fromkeys(x for x in (*mentions, output) if isinstance(x, Node)))
-        self.steps: list[Heard] = []
+        self.steps: list[Step] = []
         self.gradients: dict[Node, np.ndarray] = {}
         if output.requires_grad and output.size == 1:
             gradients = backpropagate(output, seed_for(output), listen=self._listen)
@@ -81,7 +77,7 @@ class Trace:
         x, rule = node.inputs[position], op.rules[position]
         assert rule is not None
         step = op.name, x, rule.formula, upstream, contribution
-        self.steps.append(Heard(*step, node, position, rule, stretched))
+        self.steps.append(Step(*step, node, position, rule, stretched))
 
     def _name_everything(self) -> None:
         """Users' names come first. Each tensor and each constant array gets one of its own."""
@@ -130,7 +126,7 @@ class Trace:
             expression = f"{printable(op.name)}({', '.join(inputs + settings(node))})"
         return f"{self.names[node]} = {expression}"
 
-    def formula(self, step: Heard) -> str:
+    def formula(self, step: Step) -> str:
         """A step's formula with this graph's names in it. `g` stays: the incoming gradient."""
         meanings = {
             symbol: self.names[step.output] if i < 0 else self.input_name(step.output, i)

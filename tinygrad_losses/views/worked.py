@@ -13,7 +13,7 @@ from ..engine.op import Node, Value
 from ..engine.softmax import log_softmax_op
 from ..text import printable
 from . import local, notation
-from .trace import Heard, Trace, symbols
+from .trace import Step, Trace, symbols
 
 T = TypeVar("T")
 LONGEST = 100  # passages in either pass; of more, only the two ends are shown
@@ -26,7 +26,7 @@ class Passage:
     title: str
     rows: list[tuple[str, list[str]]] = field(default_factory=list)
     node: Node | None = None
-    step: Heard | None = None
+    step: Step | None = None
 
 
 def forward(trace: Trace) -> list[Passage]:
@@ -50,7 +50,7 @@ def forward(trace: Trace) -> list[Passage]:
 
 def backward(trace: Trace) -> list[Passage]:
     """A passage for each use of the chain rule."""
-    arrivals: dict[Node, list[Heard]] = defaultdict(list)
+    arrivals: dict[Node, list[Step]] = defaultdict(list)
     numbers = {step: number for number, step in enumerate(trace.steps, start=1)}
     for step in trace.steps:
         arrivals[step.input].append(step)
@@ -96,7 +96,7 @@ def _derivative(trace: Trace, node: Node) -> str:
     return f"d {trace.names[trace.output]} / d {trace.names[node]}"
 
 
-def _product(trace: Trace, step: Heard) -> list[tuple[str, list[str]]]:
+def _product(trace: Trace, step: Step) -> list[tuple[str, list[str]]]:
     """The local derivative, and how it meets the incoming gradient."""
     formula = trace.formula(step)
     rule = [] if formula == printable(step.formula) else [("rule", [_in_general(step)])]
@@ -123,7 +123,7 @@ def _product(trace: Trace, step: Heard) -> list[tuple[str, list[str]]]:
     ]
 
 
-def _in_general(step: Heard) -> str:
+def _in_general(step: Step) -> str:
     """A rule in its own symbols, as in "for y = log(x), dy/dx is 1 / x"."""
     names = symbols(step.output, step.rule)
     y, x = names.pop(-1, "y"), names.get(step.position, "x")
@@ -131,7 +131,7 @@ def _in_general(step: Heard) -> str:
     return printable(f"for {y} = {step.op}({', '.join(names.values())}), {gives} {step.formula}")
 
 
-def _sum(trace: Trace, parts: list[Heard], numbers: dict[Heard, int]) -> list[str]:
+def _sum(trace: Trace, parts: list[Step], numbers: dict[Step, int]) -> list[str]:
     x = parts[0].input
     lines = [f"{trace.names[x]} was used {len(parts):,} times, so its parts add up"]
     if len(parts) <= 6 and len(_shown(parts[0].contribution)) == 1:
@@ -140,7 +140,7 @@ def _sum(trace: Trace, parts: list[Heard], numbers: dict[Heard, int]) -> list[st
 
 
 @np.errstate(all="ignore")
-def _remark(trace: Trace, step: Heard) -> list[tuple[str, list[str]]]:
+def _remark(trace: Trace, step: Step) -> list[tuple[str, list[str]]]:
     """The famous q - y, pointed out where the numbers show it."""
     if step.output.op is not log_softmax_op or not step.upstream.size or (step.upstream > 0).any():
         return []
