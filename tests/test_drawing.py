@@ -1,4 +1,5 @@
 import re
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -87,6 +88,15 @@ def test_without_graphviz_there_is_one_message_and_dot_still_works(no_graphviz, 
     assert (tmp_path / "graph.dot").read_text(encoding="utf-8") == drawing.source
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="uses a shell script")
+def test_a_broken_dot_gets_one_message(tmp_path, monkeypatch):
+    (tmp_path / "dot").write_text("#!/bin/sh\necho no png plugin >&2\nexit 1\n")
+    (tmp_path / "dot").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(RuntimeError, match="no png plugin"):
+        tl.draw(pair()[1]).save(tmp_path / "graph.png")
+
+
 def test_drawing_neither_needs_nor_changes_grad():
     x, ce, mse = pair()
     before = tl.draw(ce, mse).source
@@ -138,7 +148,7 @@ def test_colours_darken_steadily_with_the_logarithm():
 def test_both_graphs_share_one_scale():
     x = tl.Tensor([3.0, 4.0], requires_grad=True)
     source = tl.draw((x * 1e-4).sum(), (x * 1e2).sum()).source
-    colours = dict(pair[::-1] for pair in re.findall(r'bgcolor="(#\w+)" id="(\w+)_grad"', source))
+    colours = dict(re.findall(r'(g\d_\d) \[.*bgcolor="(#\w+)"><font[^>]*><i>grad', source))
     assert colours["g0_2"] == colours["g1_2"] and colours["g0_0"] != colours["g1_0"]
 
 

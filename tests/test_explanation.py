@@ -33,7 +33,7 @@ def test_contributions_sum_to_the_gradients(name):
         assert_close(total, tensor.grad)
 
 
-PROSE = ("g at the", "g, reshaped", "g, transposed", "its own part")
+PROSE = ("g at the", "g from the", "g, reshaped", "g, transposed", "its own part")
 
 
 @pytest.mark.parametrize("name", SAMPLES)

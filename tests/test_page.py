@@ -32,12 +32,14 @@ def shown(page, kind):
 def test_values_appear_going_forward_and_gradients_going_back(engine, visit, path):
     page = visit(path)
     assert title(page) == f"{NAME} is an input" and page.locator("b").count() == 0
+    assert page.locator('.edge polygon[stroke="#a34e00"]:visible').count() == 0
     seen = [(shown(page, "value"), shown(page, "grad"))]
     while page.locator("#next").is_enabled():
         page.click("#next")
         seen.append((shown(page, "value"), shown(page, "grad")))
     assert seen == [(n, 0) for n in range(1, 7)] + [(6, n) for n in (1, 2, 3, 4, 5, 5)]
     assert "vanishes at softmax" in page.locator(".finding").inner_text()
+    assert page.locator('.edge polygon[stroke="#a34e00"]:visible').count() == 4
     page.click("#back")
     assert title(page) == f"Step 4: back through softmax to {NAME}"
     assert "diag(q)" in page.locator(".edge.current").text_content()

@@ -85,10 +85,10 @@ def _as_tuple(shape: Any) -> tuple[int, ...]:
 index_op = define_op(
     "index",
     lambda x, *key: x[key],
-    Rule("g at the index, else 0", lambda g, y, x, *key: scatter(g, key, x.shape)),
+    Rule("g at the index", lambda g, y, x, *key: scatter(g, key, x.shape)),
 )
 scatter_op = define_op(
-    "scatter", kernels.scatter, Rule("g at the index", lambda g, y, x, *key, shape: g[key])
+    "scatter", kernels.scatter, Rule("g from the index", lambda g, y, x, *key, shape: g[key])
 )
 pick = define_op(
     "pick",
@@ -99,7 +99,7 @@ pick = define_op(
 place: Op = define_op(
     "place",
     kernels.place,
-    Rule("g at the label", lambda g, y, x, label, classes: pick(g, label)),
+    Rule("g from the label", lambda g, y, x, label, classes: pick(g, label)),
     None,
 )
 

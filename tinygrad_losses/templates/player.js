@@ -8,8 +8,19 @@ const svg = graph.querySelector("svg");
 let position = 0;
 let timer = null;
 
-// Graphviz puts "a_" before the id of a table cell.
-const part = (id) => byId(id) ?? byId(`a_${id}`);
+// Each row of a box is a background followed by its text. Older Graphviz gives rows no ids.
+function groupRows(box) {
+  const names = ["name", "value", "grad"];
+  let row = null;
+  for (const element of box.querySelectorAll('polygon:not([fill="none"]), text')) {
+    if (element.tagName === "polygon") {
+      row = document.createElementNS(svg.namespaceURI, "g");
+      row.id = `${box.id}_${names.shift()}`;
+      element.before(row);
+    }
+    row?.append(element);
+  }
+}
 
 function show(wanted) {
   position = Math.max(0, Math.min(wanted, frames.length - 1));
@@ -20,9 +31,9 @@ function show(wanted) {
   if (byId("next").disabled) pause();
   if (!svg) return;
 
-  cues.forEach((cue, i) => cue.reveal.forEach((id) => part(id).classList.toggle("waiting", i > position)));
+  cues.forEach((cue, i) => cue.reveal.forEach((id) => byId(id).classList.toggle("waiting", i > position)));
   svg.querySelectorAll(".current").forEach((element) => element.classList.remove("current"));
-  const current = cues[position].current.map(part).filter(Boolean);
+  const current = cues[position].current.map(byId).filter(Boolean);
   current.forEach((element) => element.classList.add("current"));
   // The operation first, then its tensor: if both cannot be in view, the tensor is.
   current.slice(0, 2).reverse().forEach((element) => element.scrollIntoView({ block: "nearest", inline: "nearest" }));
@@ -68,5 +79,6 @@ addEventListener("resize", () => {
   fit();
   show(position);
 });
+graph.querySelectorAll(".node").forEach(groupRows);
 fit();
 show(0);

@@ -99,7 +99,7 @@ def dot_source(traces: list[Trace]) -> str:
 
 
 def node_ids(trace: Trace, panel: int = 0) -> dict[Node, str]:
-    """Each tensor's id in the SVG. Its parts add _value, _grad, _op and _in0, _in1, ..."""
+    """Each tensor's id in the SVG. Its operation adds _op, and that one's edges _in0, _in1, ..."""
     return {node: f"g{panel}_{i}" for i, node in enumerate(trace.nodes)}
 
 
@@ -138,14 +138,14 @@ class _Panel:
     ) -> None:
         ink, edge, head = (MUTED, FAINT, PAPER) if constant else (INK, INK, "#eef1f4")
         shape = f'&#160; <font color="{MUTED}">{value.shape if value.ndim else "scalar"}</font>'
-        rows = [_row(f"<b>{_text(name)}</b>{shape}", head, ink, f"{key}_name")]
-        rows += [_row(_numbers("value", value), PAPER, ink, f"{key}_value")]
+        rows = [_row(f"<b>{_text(name)}</b>{shape}", head, ink)]
+        rows += [_row(_numbers("value", value), PAPER, ink)]
         if gradient is not None:
             size = notation.norm(gradient)
             text = _numbers("grad", gradient)
             if not notation.fits(gradient):
                 text = f"<i>grad</i>&#160; norm {notation.number(size, DIGITS)}"
-            rows += [_row(text, *self._scale.colours(size), f"{key}_grad")]
+            rows += [_row(text, *self._scale.colours(size))]
         table = f'<table color="{edge}" cellborder="0" cellspacing="0" cellpadding="3">'
         self._graph.node(key, f"<{table}{''.join(rows)}</table>>", id=key, tooltip=" ")
 
@@ -201,8 +201,8 @@ def _legend(scale: Scale) -> str:
     )
 
 
-def _row(content: str, fill: str, ink: str, key: str) -> str:
-    cell = f'align="left" balign="left" bgcolor="{fill}" id="{key}" tooltip=" "'
+def _row(content: str, fill: str, ink: str) -> str:
+    cell = f'align="left" balign="left" bgcolor="{fill}"'
     return f'<tr><td {cell}><font color="{ink}">{content}</font></td></tr>'
 
 

@@ -14,7 +14,7 @@ PNG_DPI = 144
 
 
 class NoGraphvizError(RuntimeError):
-    """Neither Graphviz engine can be loaded."""
+    """There is no Graphviz that works."""
 
 
 def render(source: str, format: str) -> bytes:
@@ -22,7 +22,13 @@ def render(source: str, format: str) -> bytes:
     if format == "png":  # sharp on a slide
         source = source.replace("{", f"{{ dpi={PNG_DPI};", 1)
     if shutil.which("dot"):
-        return bytes(graphviz.pipe("dot", format, source.encode(), quiet=True))
+        try:
+            return bytes(graphviz.pipe("dot", format, source.encode(), quiet=True))
+        except graphviz.CalledProcessError as error:
+            complaint = " ".join(error.stderr.decode(errors="replace").split())[:200]
+            raise NoGraphvizError(
+                f"the dot on your PATH failed ({complaint}); repair or remove it"
+            ) from error
     try:
         import pygraphviz
     except ImportError as error:
