@@ -6,7 +6,7 @@ import numpy as np
 
 from ..engine.op import Value
 
-MOST_COLUMNS, MOST_ROWS = 6, 4
+LONGEST_VECTOR, MOST_COLUMNS, MOST_ROWS = 10, 6, 4
 
 
 def number(x: Value, digits: int = 4) -> str:
@@ -29,7 +29,7 @@ def number(x: Value, digits: int = 4) -> str:
 def fits(array: np.ndarray) -> bool:
     """Whether an array is small enough to be shown in full."""
     if array.ndim < 2:
-        return array.size <= MOST_COLUMNS
+        return array.size <= LONGEST_VECTOR
     rows, columns = array.shape[-2:]
     square = rows == columns  # a Jacobian
     return array.ndim == 2 and 0 < columns <= MOST_COLUMNS and (0 < rows <= MOST_ROWS or square)
