@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import os
+import textwrap
 from pathlib import Path
 
 import graphviz
@@ -23,6 +24,7 @@ from .trace import Step, Trace, op_of, settings
 MOST_OPERATIONS, MOST_EDGES = 300, 900
 LONGEST_EDGE = 6  # in operations; a longer one starts from a dashed copy of the name instead
 DIGITS = 3
+WIDEST_LINE = 36  # characters, so that a box fits on a phone
 FONT = "Helvetica"
 
 
@@ -207,10 +209,12 @@ def _row(content: str, fill: str, ink: str) -> str:
 
 
 def _numbers(heading: str, array: np.ndarray) -> str:
-    lines = [" ".join(line.split()).replace("[ ", "[") for line in notation.lines(array, DIGITS)]
-    return f"<i>{heading}</i>" + (
-        "&#160; " + lines[0] if len(lines) == 1 else "<br/>".join(["", *lines])
-    )
+    lines = []
+    for row in notation.lines(array, DIGITS):
+        unaligned = " ".join(row.split()).replace("[ ", "[")
+        lines += textwrap.wrap(unaligned, WIDEST_LINE, break_on_hyphens=False)
+    gap = "&#160; " if len(lines) == 1 else "<br/>"
+    return f"<i>{heading}</i>{gap}{'<br/>'.join(lines)}"
 
 
 def _text(text: str) -> str:

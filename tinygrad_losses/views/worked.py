@@ -104,17 +104,14 @@ def _product(trace: Trace, step: Step) -> list[tuple[str, list[str]]]:
         return [*rule, ("local", [formula])]
     if (slopes := local.slopes(step)) is not None:
         each = ", element by element" if step.upstream.size > 1 else ""
-        numbers = (
-            [formula] if re.fullmatch(r"\(?-?[\d.]+\)?", formula) else _equals(formula, slopes)
-        )
+        is_number = re.fullmatch(r"\(?-?[\d.]+\)?", formula)
+        numbers = [formula] if is_number else _equals(formula, slopes)
         return [*rule, ("local", numbers), ("chain", [f"g * local{each}"])]
     if (jacobian := local.jacobian(step)) is None:
         return [*rule, ("local", [formula]), ("chain", ["g @ local, a Jacobian too large to show"])]
     rows = [notation.lines(row)[0] for row in jacobian]
-    terms = [
-        f"{notation.number(g)} * {row}" for g, row in zip(step.upstream.flat, rows, strict=True)
-    ]
-    terms = [term for term, g in zip(terms, step.upstream.flat, strict=True) if g]
+    weighed = zip(step.upstream.flat, rows, strict=True)
+    terms = [f"{notation.number(g)} * {row}" for g, row in weighed if g]
     table = notation.lines(jacobian) if notation.fits(jacobian) else rows
     return [
         *rule,
