@@ -123,7 +123,7 @@ class _Panel:
         title = f"<b>{_text(trace.names[trace.output])}</b>"
         if not trace.output.requires_grad:
             title = "No graph was recorded: no input has requires_grad=True."
-        self._graph.attr(label=f"<{title}>", labelloc="t", fontsize="18", margin="12")
+        self._graph.attr(label=f"<{title}>", labelloc="t", fontsize="18", margin="18")
         self._graph.attr(color=FAINT, style="rounded")
         findings = {finding.node: finding for finding in diagnose(trace)}
         steps = {(step.output, step.position): step for step in trace.steps}

@@ -42,4 +42,4 @@ class Scale:
         share = (exponent - self._low) / (self._high - self._low)
         stops = np.linspace(0, 1, len(_RAMP))
         channels = bytes(round(float(np.interp(share, stops, channel))) for channel in _RAMP.T)
-        return f"#{channels.hex()}", PAPER if share > 0.72 else "#000000"
+        return f"#{channels.hex()}", PAPER if share > 0.68 else "#000000"
