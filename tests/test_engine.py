@@ -253,3 +253,11 @@ def test_python_protocols():
     for twin in (copy.deepcopy(x), pickle.loads(pickle.dumps(x))):
         (twin * x).sum().backward()
         assert_close(twin.grad, x.data)
+
+
+def test_a_gradient_never_shares_an_array_that_a_rule_keeps():
+    kept = np.zeros(2)
+    flat = tl.define_op("flat", np.floor, tl.Rule("0", lambda g, y, x: kept))
+    x = tl.Tensor([0.5, 1.5], requires_grad=True)
+    flat(x).sum().backward()
+    assert not np.shares_memory(x.grad, kept)

@@ -69,7 +69,7 @@ def _fit(gradient: Value, x: np.ndarray, op: Op) -> Value:
     """Give a rule's result the shape and dtype of its input, or say that the rule is wrong."""
     if gradient is None:
         raise TypeError(f"a rule of {op.name} returned None; it must return the gradient")
-    gradient = gradient if isinstance(gradient, np.ndarray) else operand(gradient)
+    gradient = operand(gradient)
     if gradient.shape != x.shape:
         if not (op.broadcasts and arrays.stretches(x.shape, gradient.shape)):
             raise ValueError(

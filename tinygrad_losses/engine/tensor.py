@@ -86,14 +86,10 @@ class Tensor(Node):
         """Set `.grad` of every tensor on the way here. Leaves add to the gradient they had."""
         _refuse_in_trace("calling backward()")
         gradients = backpropagate(self, seed_for(self, gradient))
-        taken = set()
         for node, g in gradients.items():
-            if node.grad is not None and not node.inputs:
-                gradients[node] = np.asarray(node.grad + g)
-            # Rules may hand one array, or views of it, to several tensors. Each gets its own.
-            elif id(g) in taken or not (g.flags.owndata and g.flags.writeable):
-                gradients[node] = np.array(g)
-            taken.add(id(g))
+            adds = not node.inputs and node.grad is not None
+            # Rules may hand one array to several tensors, so each gets its own.
+            gradients[node] = np.asarray(node.grad + g) if adds else np.array(g)
         for node, g in gradients.items():
             node.grad = g
 
