@@ -80,11 +80,11 @@ sizes = [np.linalg.norm(tl.grad(f(alone, label), alone)[0].data) for f in (tl.cr
 truth, guess = iris.class_names[label], iris.class_names[q[row].argmax()]
 print(f"Notice a {truth} that a saturated network calls {guess}, {q[row].max():.2%} sure.")
 print(f"The gradient at its logits is {sizes[0]:.2g} for CE and {sizes[1]:.2g} for MSE.")
-for name, x in [("iris_graphs", alone), ("iris_graphs_network", output)]:
-    drawing = tl.draw(tl.cross_entropy(x, label), mse(x, label))
-    drawing.save(out / f"{name}.dot")
-    try:
-        drawing.save(out / f"{name}.png")
-    except RuntimeError as no_graphviz:
-        print(f"{name}.png is missing: {no_graphviz}")
+pair, whole = (tl.draw(tl.cross_entropy(x, label), mse(x, label)) for x in (alone, output))
+try:
+    for suffix in ("dot", "png"):
+        pair.save(out / f"iris_graphs.{suffix}")
+        whole.save(out / f"iris_graphs_network.{suffix}")
+except RuntimeError as no_graphviz:
+    print(f"The graphs are saved as DOT only: {no_graphviz}")
 print(f"The plots and graphs are in {out}")

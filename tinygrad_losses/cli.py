@@ -46,7 +46,7 @@ def _explain(options: argparse.Namespace) -> None:
     if options.out:
         check_folder(options.out)
     logits = Tensor(options.logits, requires_grad=True, name="logits")
-    functions = chosen(dict.fromkeys(options.loss).keys())
+    functions = chosen(_once_each(options.loss))
     losses = {name: f(logits, options.target).named(title(name)) for name, f in functions.items()}
     explanations = {name: explain(loss) for name, loss in losses.items()}
     print(*explanations.values(), sep="\n\n\n")
@@ -65,7 +65,7 @@ def _explain(options: argparse.Namespace) -> None:
 def _compare(options: argparse.Namespace) -> None:
     check_folder(options.out)
     settings = {field.name: getattr(options, field.name) for field in fields(Settings)}
-    Settings(**settings)
+    Settings(**settings)  # a bad option is refused before a large file is read
     reading = {
         k: v for k in ("label", "drop", "encoding") if (v := getattr(options, k)) is not None
     }
@@ -73,10 +73,14 @@ def _compare(options: argparse.Namespace) -> None:
         raise ValueError(f"--{next(iter(reading))} describes a table; name it with --data FILE")
     data = load_iris() if options.data is None else load_csv(options.data, **reading)
     print(data, end="\n\n", flush=True)
-    study = compare(data, dict.fromkeys(options.losses).keys(), **settings)
+    study = compare(data, _once_each(options.losses), **settings)
     print(study, flush=True)
     study.save(options.out)
     print(f"\nThe report is {printable(options.out / 'report.html')}")
+
+
+def _once_each(names: list[str]) -> list[str]:
+    return list(dict.fromkeys(names))
 
 
 class _Parser(argparse.ArgumentParser):

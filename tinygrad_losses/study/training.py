@@ -91,9 +91,7 @@ def _train_stack(
         # The chain rule in two stages: from the loss to the logits, and from there to the weights.
         harmless = logits.value if alive.all() else np.where(alive[:, None, None], logits.value, 0)
         logits.backward(gradients_at(loss, harmless, labels))
-        norms.append(
-            [np.where(alive, np.linalg.norm(w.grad, axis=(1, 2)), np.nan) for w in weights]
-        )
+        norms.append([np.linalg.norm(w.grad, axis=(1, 2)) for w in weights])
         optimizer.step()
         if step % VALIDATE_EVERY == 0 or step == settings.steps:
             with no_grad():
