@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.random import default_rng  # now, not mid-study: loading it can swallow a Ctrl-C
 
 from ..data import Dataset
 from ..engine.op import no_grad, recording, setting
@@ -44,7 +45,7 @@ class Outcome:
 
 def prepare(data: Dataset, settings: Settings, run: Run) -> tuple[MLP, Dataset, Dataset, Dataset]:
     """A run's untrained network, and its training, validation and test data."""
-    rng = np.random.default_rng([run.seed, settings.seed, run.tuning])
+    rng = default_rng([run.seed, settings.seed, run.tuning])
     train, validation, test = data.split(rng)
     classes, size = len(data.class_names), len(train.labels)
     model = MLP([train.features.shape[1], settings.hidden, classes], rng=rng)
