@@ -40,16 +40,17 @@ CLAIMS = {
 }  # fmt: skip
 
 
-def rows_of(text):
-    """The median steps, stuck runs and test accuracy in each row of a results table."""
-    return np.array(re.findall(r"([\d.]+) +(\d+) of 30 +([\d.]+)%", text), float)
-
-
-def assert_table_is_in(page, printed):
-    """Another processor rounds differently, which can tip a run or two."""
-    claimed, measured = rows_of((ROOT / page).read_text(encoding="utf-8")), rows_of(printed)
-    assert claimed.shape == measured.shape and claimed.size
-    assert (np.abs(claimed - measured) <= claimed * [0.15, 0, 0] + [0, 1, 1.5]).all()
+def assert_the_claims_hold(text):
+    """Long runs amplify rounding, so a table's digits vary by processor. Its claims do not."""
+    rows = np.array(re.findall(r"([\d.]+) +(\d+) of 30 +([\d.]+)%", text), float)
+    is_ce = np.array(re.findall(r"^(?:ordinary|saturated) +(\w+)", text, re.M)) == "CE"
+    (ordinary, saturated), (_, ce) = np.split(rows, 2), np.split(is_ce, 2)
+    steps, stuck, accuracy = 0, 1, 2
+    assert not rows[is_ce, stuck].any()
+    assert ordinary[1, steps] > 2 * ordinary[0, steps]  # at one rate, CE is faster
+    assert 2 / 3 < ordinary[-1, steps] / ordinary[ce][-1, steps] < 3 / 2  # each at its own, a tie
+    assert (saturated[~ce, stuck] >= 4).all()  # 30% of 30 runs, less two standard deviations
+    assert saturated[~ce, accuracy].max() < saturated[ce, accuracy].min()
 
 
 @pytest.mark.parametrize("lesson", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
@@ -62,15 +63,17 @@ def test_a_lesson_runs_from_anywhere_and_prints_its_numbers(lesson, tmp_path):
     assert list(tmp_path.glob("a/b/*.png"))
     assert f"({lesson.name})" in PAGES[1].read_text(encoding="utf-8")
     if lesson.name.startswith("iris"):
-        assert_table_is_in("README.md", done.stdout)
+        assert_the_claims_hold(done.stdout)
 
     for node in ast.walk(ast.parse(lesson.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Attribute) and ast.unparse(node.value) == "tl":
             assert node.attr in tl.__all__
 
 
-def test_the_study_page_has_the_default_results(default_study):
-    assert_table_is_in("docs/study.md", str(default_study))
+def test_the_default_study_and_the_manuals_tables_make_the_same_claims(default_study):
+    assert_the_claims_hold(str(default_study))
+    for page in ("README.md", "docs/study.md"):
+        assert_the_claims_hold((ROOT / page).read_text(encoding="utf-8"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: str(path.relative_to(ROOT)))

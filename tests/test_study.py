@@ -59,16 +59,15 @@ def test_label_noise_favours_mae():
     """The gap is a few points, so it takes many seeds to be clear."""
     study = quick(losses=["ce", "mae"], label_noise=0.4, steps=200, seeds=200)
     assert "MAE beats CE" in study.findings[1]
-    tuned = [np.mean(c.test_accuracy) for c in study.conditions[2:4]]
-    assert tuned == pytest.approx([0.809, 0.829], abs=0.01)  # as in docs/study.md
     assert any("No loss reached 95%" in finding for finding in study.findings)
 
 
-def test_adam_narrows_the_gap_as_the_docs_say():
-    c = by_key(quick(optimizer="adam", steps=200, seeds=30))
-    medians = [np.median(c["ordinary", "shared", loss].steps_to_target) for loss in ("ce", "mse")]
-    assert medians == pytest.approx([19, 17.5], abs=1)
-    assert c["saturated", "shared", "mse"].steps_to_target.count(None) == pytest.approx(4, abs=1)
+def test_adam_narrows_the_gap(default_study):
+    adam, sgd = by_key(quick(optimizer="adam", steps=200, seeds=30)), by_key(default_study)
+    ce, mse = (np.median(adam["ordinary", "shared", x].steps_to_target) for x in ("ce", "mse"))
+    assert 2 / 3 < mse / ce < 3 / 2
+    stuck = [c["saturated", "shared", "mse"].steps_to_target.count(None) for c in (adam, sgd)]
+    assert stuck[0] < stuck[1]
 
 
 def test_the_sentences_follow_from_the_numbers():
