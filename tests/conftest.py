@@ -1,6 +1,7 @@
 import os
 import shutil
 import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -19,6 +20,7 @@ def engine(request, monkeypatch):
     if request.param == "dot":
         need(shutil.which("dot"), "dot on the PATH")
     else:
+        need(find_spec("pygraphviz"), "pygraphviz")
         monkeypatch.setattr(shutil, "which", lambda name: None)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import tinygrad_losses as tl
-from tinygrad_losses.engine import arrays, elementwise, reductions
+from tinygrad_losses.engine.ops import elementwise, reductions
 
 
 @dataclass
@@ -25,6 +25,12 @@ class Sample:
         output = self.function(*inputs)
         weights = np.random.default_rng(99).normal(size=output.shape).astype(output.dtype)
         return tl.sum(output * weights)
+
+    def slope(self, *inputs):
+        """A scalar made of first derivatives. Squaring gives linear operations a second order."""
+        gradients = tl.grad(self.scalar(*inputs) ** 2 / 10, inputs, create_graph=True)
+        rng = np.random.default_rng(1)
+        return sum((g * rng.normal(size=g.shape)).sum() for g in gradients)
 
 
 def leaves(values):
@@ -74,7 +80,7 @@ SAMPLES = {
     "xlogy": Sample(lambda a, b: a.xlogy(b), PAIR, positive=True),
     "xlog1py": Sample(elementwise.xlog1py, PAIR, lambda a, b: a * b.log1p(), positive=True),
     "weigh": Sample(elementwise.weigh, PAIR, lambda a, b: a * b),
-    "cast": Sample(lambda x: arrays.cast(x, dtype=x.dtype), [(3,)], lambda x: x.clone()),
+    "cast": Sample(lambda x: x.astype(x.dtype), [(3,)], lambda x: x.clone()),
     "sum": Sample(lambda x: x.sum(), [(2, 3)]),
     "sum axes": Sample(lambda x: x.sum(axis=(0, -1)), [(2, 3, 4)]),
     "row_sum": Sample(reductions.row_sum, [(2, 3)], lambda x: x.sum(-1, keepdim=True)),

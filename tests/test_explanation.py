@@ -1,4 +1,3 @@
-import inspect
 from collections import defaultdict
 
 import numpy as np
@@ -7,7 +6,6 @@ import scipy.special
 from samples import SAMPLES, assert_close, leaves
 
 import tinygrad_losses as tl
-from tinygrad_losses.views import local
 
 
 def leaf(values, name="x"):
@@ -33,42 +31,26 @@ def test_contributions_sum_to_the_gradients(name):
         assert_close(total, tensor.grad)
 
 
-PROSE = ("g at the", "g from the", "g, reshaped", "g, transposed", "its own part")
+def test_each_step_shows_its_own_names_slopes_and_order():
+    top, bottom = leaf([3.0, 8.0], "top"), leaf([2.0, 4.0], "bottom")
+    text = str(tl.explain((5 * (top / bottom).named("ratio")).sum()))
+    by_top, by_bottom = (
+        text.split(f"divide to {x}\n")[1].split("\n\n")[0] for x in ("top", "bottom")
+    )
+    assert "ratio = top / bottom" in by_top and "d loss / d ratio = [5, 5]" in by_top
+    assert "1 / bottom = [0.5, 0.25]" in by_top and "d loss / d top = [2.5, 1.25]" in by_top
+    assert "-ratio / bottom = [-0.75, -0.5]" in by_bottom
+    assert "d loss / d bottom = [-3.75, -2.5]" in by_bottom
 
 
-@pytest.mark.parametrize("name", SAMPLES)
-def test_the_formulas_shown_agree_with_the_rules_that_run(name):
-    """Each formula is evaluated as Python, with NumPy and SciPy for its functions."""
-    for step in tl.explain(SAMPLES[name].scalar(*leaves(SAMPLES[name].inputs()))).steps:
-        node, g, formula = step.output, step.upstream, step.formula
-        seen, x = node.seen, node.seen[step.position]
-        if formula.startswith(PROSE) or (step.op == "matmul" and max(map(np.ndim, seen)) > 2):
-            continue
-        symbols = list(inspect.signature(step.rule.function).parameters)
-        words = {
-            **vars(np), **dict(zip(symbols, [g, node.result, *seen], strict=False)),
-            "sigmoid": scipy.special.expit, "softmax": lambda x: scipy.special.softmax(x, -1),
-            "n": x.size // node.size, "I": np.eye(x.shape[-1] if x.ndim else 1),
-        }  # fmt: skip
-        words["one_hot"] = words["I"].__getitem__
-        formula = formula.replace("low <= x <= high", "(low <= x) & (x <= high)")
-        if step.op in ("softmax", "log_softmax"):  # a Jacobian for each row
-            expected = np.zeros_like(x)
-            for row in np.ndindex(x.shape[:-1]):
-                expected[row] = g[row] @ eval(formula, words | {"x": x[row], "y": node.result[row]})
-        elif local.is_whole_rule(step):
-            expected = eval(formula, words)
-        else:
-            if step.op in ("pick", "logsumexp"):
-                g = g[..., None]
-            elif "axis" in node.options:
-                kept = x.sum(node.options["axis"], keepdims=True).shape
-                g, words["y"] = g.reshape(kept), node.result.reshape(kept)
-            expected = g * eval(formula, words)
-            if step.op == "clip":  # the formulas are for bounds that are in order
-                expected = np.where(words["low"] < words["high"], expected, step.stretched)
-        expected = np.broadcast_to(expected, step.stretched.shape)
-        assert_close(step.stretched, expected, rtol=1e-9, atol=1e-14)
+def test_an_operation_describes_itself_and_its_name_means_nothing():
+    rule = tl.Rule("1e-9", lambda g, y, x: g * 1e-9)
+    own = tl.define_op("sigmoid", lambda x: x * 1e-9, rule, written="x / 1e9", flat="It is tiny.")
+    (finding,) = tl.explain(own(leaf(1.0)) + 1).findings
+    assert "x / 1e+09" in finding and finding.endswith("It is tiny.")
+    tl.binary_cross_entropy_with_logits(own(leaf(1.0)), 1)  # a warning would fail the test
+    w = leaf(2.0)
+    assert tl.compile(lambda: own(w), [w])() == pytest.approx(2e-9, abs=0)
 
 
 def test_cross_entropy_is_worked_through_to_q_minus_y():

@@ -102,3 +102,10 @@ def test_bad_calls_are_refused():
         tl.gradcheck(lambda x: x.data.sum(), [1.0])
     with pytest.raises(TypeError, match="a point"):
         tl.gradcheck(tl.sum)
+
+
+@pytest.mark.parametrize(("formula", "agrees"), [("3 * x**2", 1), ("3 * g * x^2", 1), ("2 * x", 0)])
+def test_a_formula_that_disagrees_with_its_function_is_pointed_out(formula, agrees):
+    cube = tl.define_op("cube", lambda x: x**3, tl.Rule(formula, lambda g, y, x: g * 3 * x**2))
+    verdict = tl.gradcheck(cube, [1.0, 2.0])
+    assert verdict and ("formula and the function of cube disagree" in verdict.message) != agrees

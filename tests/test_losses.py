@@ -204,3 +204,12 @@ def test_correct_code_gets_no_warning(recwarn):
     tl.cross_entropy(x.softmax() @ np.eye(2), [0])
     tl.nll_loss(x.softmax().log(), [0])
     assert not recwarn
+
+
+def test_label_smoothing_spreads_its_share_over_every_class():
+    q, p = np.array([0.5, 0.3, 0.2]), np.array([0.1, 0.8, 0.1])
+    for target in (1, [0.0, 1.0, 0.0]):
+        logits = tl.Tensor(np.log(q), requires_grad=True)
+        loss = tl.cross_entropy(logits, target, label_smoothing=0.3)
+        assert_close(loss, -p @ np.log(q))
+        assert_close(tl.grad(loss, logits)[0], q - p)

@@ -1,5 +1,7 @@
 """Every operation, against finite differences at first and second order."""
 
+import inspect
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,9 +10,10 @@ from hypothesis.extra import numpy as hnp
 from samples import SAMPLES, assert_close, leaves
 
 import tinygrad_losses as tl
-from tinygrad_losses.engine import arrays, elementwise, reductions, softmax
-from tinygrad_losses.engine.backprop import history
+from tinygrad_losses.engine import ops
+from tinygrad_losses.engine.graph import history
 from tinygrad_losses.engine.op import Op
+from tinygrad_losses.engine.ops import elementwise
 
 every_sample = pytest.mark.parametrize("sample", SAMPLES.values(), ids=SAMPLES)
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
@@ -34,17 +37,6 @@ def check_gradients(f, values):
         assert_close(actual, expected, rtol=1e-6, atol=1e-7)
 
 
-def slope_along_a_direction(sample):
-    """A scalar made of first derivatives. Squaring gives linear operations a second order."""
-
-    def slope(*inputs):
-        gradients = tl.grad(sample.scalar(*inputs) ** 2 / 10, inputs, create_graph=True)
-        rng = np.random.default_rng(1)
-        return sum((g * rng.normal(size=g.shape)).sum() for g in gradients)
-
-    return slope
-
-
 @every_sample
 def test_first_order(sample):
     check_gradients(sample.scalar, sample.inputs())
@@ -52,21 +44,18 @@ def test_first_order(sample):
 
 @every_sample
 def test_second_order(sample):
-    check_gradients(slope_along_a_direction(sample), sample.inputs())
+    check_gradients(sample.slope, sample.inputs())
 
 
 def test_every_differentiable_operation_has_a_sample():
-    def identity(op):  # operations of any arity are copied for each call
-        return op.forward, op.rules[0] if op.name == "matmul" else None
-
-    modules = (arrays, elementwise, reductions, softmax)
+    modules = filter(inspect.ismodule, vars(ops).values())
     defined = [op for module in modules for op in vars(module).values() if isinstance(op, Op)]
-    joining = (arrays.concatenate_op, arrays.stack_op)
-    graphs = [slope_along_a_direction(s)(*leaves(s.inputs())) for s in SAMPLES.values()]
-    used = {identity(node.op) for node in history(*graphs) if node.inputs}
-    needed = [op for op in defined if any(op.rules) or op in joining]
+    graphs = [sample.slope(*leaves(sample.inputs())) for sample in SAMPLES.values()]
+    # An operation of any arity is copied for each call, but keeps its description.
+    used = {id(node.origin.op.about) for node in history(*graphs) if not node.is_leaf}
+    needed = [op for op in defined if any(op.rules) or op.about.role == "joins"]
     assert len(needed) > 35
-    assert [op.name for op in needed if identity(op) not in used] == []
+    assert [op.name for op in needed if id(op.about) not in used] == []
 
 
 @every_sample

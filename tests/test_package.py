@@ -11,18 +11,14 @@ import pytest
 import tinygrad_losses as tl
 
 PACKAGE = Path(tl.__file__).parent
-# From the bottom up. A module may import from its own layer and from those before it.
-LAYERS = [
-    ["text", "files"],
-    ["engine"],
-    ["checks", "mistakes", "losses", "info", "nn", "optim", "differences", "gradient_check"],
-    ["compiler"],
-    ["views"],
-    ["data"],
-    ["study"],
-    ["cli", "__main__", "__init__"],
-]
-LAYER = {name: height for height, names in enumerate(LAYERS) for name in names}
+# From the bottom up. A module may import from its own part and from those before it.
+PARTS = [
+    "_allocator", "_text", "_files", "_pages", "data", "engine",
+    "losses", "info", "nn", "optim",
+    "formulas", "checking", "compiler", "views",
+    "torch", "playground", "practice", "study", "cli", "__main__", "__init__",
+]  # fmt: skip
+LAYER = {name: height for height, name in enumerate(PARTS)}
 
 
 def imports(path):
@@ -41,9 +37,9 @@ def test_imports_point_down(path):
     for top, *rest in imports(path):
         if top == PACKAGE.name and rest != ["__version__"]:
             assert LAYER[rest[0]] <= LAYER[home]
-            assert home != "data" or rest[0] in ("data", "text")
-        elif home == "data" or LAYER[home] <= LAYER["compiler"]:
-            assert top == "numpy" or top in sys.stdlib_module_names
+            assert home != "data" or rest[0] in ("data", "_text")
+        elif home != "_pages" and LAYER[home] <= LAYER["compiler"]:
+            assert top in ("numpy", "typing_extensions") or top in sys.stdlib_module_names
 
 
 def test_importing_the_package_loads_numpy_alone():
@@ -60,6 +56,23 @@ def test_every_public_name_exists_and_is_in_the_reference():
     for module in (tl, tl.info, tl.nn, tl.optim, tl.data, tl.study):
         for name in module.__all__:
             assert getattr(module, name) is not None and name in reference
+
+
+def test_the_type_checker_knows_a_tensor_from_an_array(tmp_path):
+    api = pytest.importorskip("mypy.api")
+    program = """
+from typing import assert_type
+import numpy as np
+import tinygrad_losses as tl
+x = tl.Tensor([1.0, 2.0])
+assert_type(tl.softmax(x), tl.Tensor)
+assert_type(tl.exp(x) * 2 + x.sum(), tl.Tensor)
+assert_type(tl.cross_entropy(x, 1), tl.Tensor)
+assert_type(tl.softmax([1.0, 2.0]), np.ndarray)
+"""
+    report, _, status = api.run(["--cache-dir", str(tmp_path), "--config-file=", "-c", program,
+                                 "--follow-imports=silent"])  # fmt: skip
+    assert status == 0, report
 
 
 def peak_memory(run):

@@ -7,8 +7,8 @@ import scipy.stats
 from samples import assert_close
 
 import tinygrad_losses as tl
+from tinygrad_losses.losses.table import BUILT_IN, Entry
 from tinygrad_losses.study import findings, training
-from tinygrad_losses.study.contenders import BUILT_IN
 from tinygrad_losses.study.settings import Settings
 
 IRIS = tl.data.load_iris()
@@ -27,7 +27,7 @@ def by_key(study):
 def test_stacked_runs_take_the_steps_of_a_plain_loop(loss, optimizer):
     settings = Settings(optimizer, label_noise=0.2, steps=15)
     runs = [training.Run("ordinary", 0.1, 0), training.Run("saturated", 0.01, 1)]
-    outcomes = training.train(IRIS, settings, BUILT_IN[loss], runs, lambda steps: None)
+    outcomes = training.train(IRIS, settings, BUILT_IN[loss].function, runs, lambda steps: None)
     for run, outcome in zip(runs, outcomes, strict=True):
         model, train, _, test = training.prepare(IRIS, settings, run)
         kind = tl.optim.SGD if optimizer == "sgd" else tl.optim.Adam
@@ -35,7 +35,7 @@ def test_stacked_runs_take_the_steps_of_a_plain_loop(loss, optimizer):
         for step in range(settings.steps):
             stepper.zero_grad()
             logits = model(train.features)
-            BUILT_IN[loss](logits, train.labels).backward()
+            BUILT_IN[loss].function(logits, train.labels).backward()
             assert outcome.train_accuracy[step] == np.mean(logits.data.argmax(1) == train.labels)
             norms = [np.linalg.norm(model[i].weight.grad) for i in (0, -1)]
             assert_close(outcome.gradient_norms[:, step], norms, rtol=1e-7)
@@ -165,3 +165,12 @@ def test_a_failed_save_leaves_the_earlier_output_whole(tmp_path, no_graphviz):
 def test_bad_options_are_refused(options, cause):
     with pytest.raises(ValueError, match=re.escape(cause)):
         quick(**options)
+
+
+def test_a_loss_added_to_the_table_is_known_everywhere(monkeypatch, tmp_path):
+    monkeypatch.setitem(BUILT_IN, "sixth", Entry("The sixth", tl.cross_entropy))
+    study = tl.study.compare(losses=list(BUILT_IN), steps=2, seeds=2, progress=False)
+    study.save(tmp_path)
+    assert "The sixth" in str(study) and "The sixth" in (tmp_path / "report.html").read_text(
+        "utf-8"
+    )

@@ -62,6 +62,27 @@ def test_adams_first_step_has_the_size_of_its_rate():
 
 
 @pytest.mark.parametrize(
+    ("make", "path"),
+    [  # By hand, for the loss w² / 2 from w = 1, whose gradient is w.
+        (lambda w: tl.optim.SGD(w, 0.1), [0.9, 0.81, 0.729]),
+        (lambda w: tl.optim.SGD(w, 0.1, momentum=0.5), [0.9, 0.76, 0.614]),
+        (lambda w: tl.optim.SGD(w, 0.1, weight_decay=1), [0.8, 0.64, 0.512]),
+        (lambda w: tl.optim.SGD(w, 0.1, momentum=0.5, weight_decay=1), [0.8, 0.54, 0.302]),
+        (lambda w: tl.optim.Adam(w, 0.5, (0.5, 0.5), eps=0), [0.5, 0.5 - 2**0.5 / 3]),
+        (lambda w: tl.optim.Adam(w, 0.5, (0, 0), eps=1, weight_decay=2), [0.625, 0.625 - 15 / 46]),
+    ],
+)
+def test_an_optimiser_takes_the_steps_worked_by_hand(make, path):
+    w = tl.Tensor(1.0, requires_grad=True)
+    optimizer = make(w)
+    for expected in path:
+        optimizer.zero_grad()
+        (w * w / 2).backward()
+        optimizer.step()
+        assert_close(w, expected)
+
+
+@pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda w: tl.optim.SGD([], lr=1), "no parameters"),

@@ -10,16 +10,17 @@ array([ 0.5, -0.5])
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from . import info, nn, optim
-from .engine.arrays import broadcast_to, concatenate, reshape, stack, transpose
+from . import _allocator, info, nn, optim  # noqa: F401
+from .engine.ops.arrays import broadcast_to, concatenate, reshape, stack, transpose
 from .engine.derivatives import grad, hessian, jacobian
-from .engine.elementwise import (
+from .engine.ops.elementwise import (
     abs, clip, exp, expm1, log, log1p, maximum, minimum, relu, sigmoid, softplus, sqrt, square,
     tanh, where, xlogy,
 )  # fmt: skip
-from .engine.op import Rule, define_op, no_grad
-from .engine.reductions import argmax, matmul, max, mean, min, sum
-from .engine.softmax import log_softmax, logsumexp, softmax
+from .engine.modes import no_grad
+from .engine.op import Rule, define_op
+from .engine.ops.reductions import argmax, matmul, max, mean, min, sum
+from .engine.ops.softmax import log_softmax, logsumexp, softmax
 from .engine.tensor import Tensor
 from .losses import (
     binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy, kl_loss, mae_loss,
@@ -34,7 +35,7 @@ l1_loss = mae_loss
 if TYPE_CHECKING:
     from . import data, study
     from .compiler.step import compile
-    from .gradient_check import gradcheck
+    from .checking.gradient_check import gradcheck
     from .views.drawing import draw
     from .views.explanation import explain
 else:
@@ -42,7 +43,7 @@ else:
         "compile": ".compiler.step",
         "draw": ".views.drawing",
         "explain": ".views.explanation",
-        "gradcheck": ".gradient_check",
+        "gradcheck": ".checking.gradient_check",
     }
 
     def __getattr__(name: str) -> object:

@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import __version__
+from ._files import check_folder
+from ._text import printable
 from .data import load_csv, load_iris
 from .engine.tensor import Tensor
-from .files import check_folder
+from .losses.table import BUILT_IN, chosen, title
 from .study import compare
-from .study.contenders import BUILT_IN, chosen, title
 from .study.settings import OPTIMIZERS, Settings
-from .text import printable
 from .views.drawing import draw
 from .views.explanation import explain
 from .views.render import NoGraphvizError

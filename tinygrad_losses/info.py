@@ -11,25 +11,25 @@ import math
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from . import checks
-from .engine.arrays import floating
-from .engine.elementwise import log, subtract, xlogy
-from .engine.op import Value
-from .engine.reductions import sum
+from .engine.hints import Like, T
+from .engine.operands import floating
+from .engine.ops.elementwise import log, subtract, xlogy
+from .engine.ops.reductions import sum
+from .losses import checks
 
 __all__ = ["cross_entropy", "entropy", "kl_divergence", "self_information"]
 
 _DENSITY_TOLERANCE = 0.05  # a grid is coarse, and cuts off the tails
 
 
-def self_information(p: Value, base: float = math.e) -> Value:
+def self_information(p: Like[T], base: float = math.e) -> T:
     """-log p: the rarer an event, the more it tells."""
     p = floating(p)
     checks.probability(p, what="probabilities", advice="divide counts by their total")
     return _negated_in(base, log(p))
 
 
-def entropy(p: Value, base: float = math.e, axis: int = -1, dx: float | None = None) -> Value:
+def entropy(p: Like[T], base: float = math.e, axis: int = -1, dx: float | None = None) -> T:
     """H(p) = -Σ p log p, the expected self-information.
 
     >>> float(entropy([0.5, 0.5], base=2))
@@ -40,32 +40,33 @@ def entropy(p: Value, base: float = math.e, axis: int = -1, dx: float | None = N
 
 
 def cross_entropy(
-    p: Value, q: Value, base: float = math.e, axis: int = -1, dx: float | None = None
-) -> Value:
+    p: Like[T], q: Like[T], base: float = math.e, axis: int = -1, dx: float | None = None
+) -> T:
     """H(p, q) = -Σ p log q: the mean code length when p is coded as if it were q."""
     p, q, axis = _pair(p, q, axis, dx)
     return _negated_in(base, _total(xlogy(p, q), axis, dx))
 
 
 def kl_divergence(
-    p: Value, q: Value, base: float = math.e, axis: int = -1, dx: float | None = None
-) -> Value:
+    p: Like[T], q: Like[T], base: float = math.e, axis: int = -1, dx: float | None = None
+) -> T:
     """KL(p ‖ q) = Σ p log(p / q) = H(p, q) - H(p): the length wasted by coding p as q."""
     p, q, axis = _pair(p, q, axis, dx)
     return _negated_in(base, _total(subtract(xlogy(p, q), xlogy(p, p)), axis, dx))
 
 
-def _total(terms: Value, axis: int, dx: float | None) -> Value:
+def _total(terms: T, axis: int, dx: float | None) -> T:
     return sum(terms, axis) if dx is None else sum(terms, axis) * float(dx)
 
 
-def _negated_in(base: float, nats: Value) -> Value:
+def _negated_in(base: float, nats: T) -> T:
     if not (0 < base < math.inf and base != 1):
         raise ValueError(f"base must be positive and not 1, but is {base}; use 2 for bits")
-    return 0 - (nats if base == math.e else nats / math.log(base))  # a minus sign would give -0.0
+    in_base: T = nats if base == math.e else nats / math.log(base)
+    return subtract(0, in_base)  # a minus sign would give -0.0
 
 
-def _distribution(p: Value, name: str, axis: int, dx: float | None) -> Value:
+def _distribution(p: Like[T], name: str, axis: int, dx: float | None) -> T:
     p = floating(p)
     if p.ndim == 0 or p.size == 0:
         raise ValueError(f"{name} has shape {p.shape}; list the probability of every outcome")
@@ -80,7 +81,7 @@ def _distribution(p: Value, name: str, axis: int, dx: float | None) -> Value:
     return p
 
 
-def _pair(p: Value, q: Value, axis: int, dx: float | None) -> tuple[Value, Value, int]:
+def _pair(p: Like[T], q: Like[T], axis: int, dx: float | None) -> tuple[T, T, int]:
     """Two distributions over the same outcomes, and their axis counted from the end."""
     p, q = floating(p), floating(q)
     rank = max(p.ndim, q.ndim, 1)

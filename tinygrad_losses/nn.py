@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from .engine.elementwise import relu, sigmoid, tanh
-from .engine.op import Value, as_array
-from .engine.reductions import matmul
+from .engine.hints import Like, T
+from .engine.op import GIVEN
+from .engine.operands import as_array
+from .engine.ops.elementwise import relu, sigmoid, tanh
+from .engine.ops.reductions import matmul
 from .engine.tensor import Tensor
 
 __all__ = ["MLP", "Linear", "Module", "ReLU", "Sequential", "Sigmoid", "Tanh"]
@@ -24,10 +26,10 @@ class Module:
     those inside other modules, lists, tuples and dicts.
     """
 
-    def forward(self, *inputs: Any, **options: Any) -> Value:
+    def forward(self, *inputs: Any, **options: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a forward method")
 
-    def __call__(self, *inputs: Any, **options: Any) -> Value:
+    def __call__(self, *inputs: Any, **options: Any) -> Any:
         return self.forward(*inputs, **options)
 
     def named_parameters(self) -> list[tuple[str, Tensor]]:
@@ -71,7 +73,7 @@ def _leaves(x: Any, path: str, visited: set[int]) -> Iterator[tuple[str, Tensor]
         return
     visited.add(id(x))
     if isinstance(x, Tensor):
-        if not x.inputs and (x.requires_grad or x.op is None):  # not a stored activation
+        if x.is_leaf and (x.requires_grad or x.origin is GIVEN):  # not a stored activation
             yield path, x
     elif isinstance(x, Module | dict | list | tuple):
         members = vars(x) if isinstance(x, Module) else x
@@ -90,28 +92,28 @@ class Linear(Module):
         self.weight = Tensor(weight, requires_grad=True, name="W")
         self.bias = Tensor(np.zeros(n_out), requires_grad=True, name="b")
 
-    def forward(self, x: Value) -> Value:
+    def forward(self, x: Like[Tensor]) -> Tensor:
         return matmul(x, self.weight) + self.bias
 
 
 class Tanh(Module):
     """tanh(x), as a layer."""
 
-    def forward(self, x: Value) -> Value:
+    def forward(self, x: Like[T]) -> T:
         return tanh(x)
 
 
 class ReLU(Module):
     """max(x, 0), as a layer."""
 
-    def forward(self, x: Value) -> Value:
+    def forward(self, x: Like[T]) -> T:
         return relu(x)
 
 
 class Sigmoid(Module):
     """1 / (1 + exp(-x)), as a layer."""
 
-    def forward(self, x: Value) -> Value:
+    def forward(self, x: Like[T]) -> T:
         return sigmoid(x)
 
 
@@ -124,7 +126,7 @@ class Sequential(Module):
                 raise TypeError(f"{layer!r} is not a layer; write Sequential(Linear(4, 3), Tanh())")
         self.layers = list(layers)
 
-    def forward(self, x: Value) -> Value:
+    def forward(self, x: Any) -> Any:
         for layer in self.layers:
             x = layer(x)
         return x
@@ -168,7 +170,7 @@ class MLP(Sequential):
         self._output_names[-2:] = ["logits"]
         super().__init__(*layers[:-1])
 
-    def forward(self, x: Value) -> Value:
+    def forward(self, x: Any) -> Any:
         for layer, name in itertools.zip_longest(self.layers, self._output_names):
             x = layer(x).named(name)
         return x

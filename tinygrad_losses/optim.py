@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from .engine import memory
 from .engine.tensor import Tensor
 
 __all__ = ["SGD", "Adam"]
@@ -30,10 +31,10 @@ class Optimizer:
         """Update every parameter that has a gradient."""
         for parameter in self.params:
             if parameter.grad is not None:
-                values, gradient = parameter.data, parameter.grad
+                gradient = parameter.grad
                 if self.weight_decay:
-                    gradient = gradient + self.weight_decay * values
-                values -= self._change(parameter, gradient)
+                    gradient = gradient + self.weight_decay * parameter.value
+                memory.subtract(parameter, self._change(parameter, gradient))
 
     def _change(self, parameter: Tensor, gradient: np.ndarray) -> np.ndarray:
         raise NotImplementedError
@@ -102,7 +103,7 @@ def parameter_list(params: Iterable[Tensor]) -> list[Tensor]:
     if not listed:
         raise ValueError("there are no parameters; pass model.parameters() or a list of tensors")
     for position, parameter in enumerate(listed):
-        if not isinstance(parameter, Tensor) or parameter.inputs:
+        if not isinstance(parameter, Tensor) or not parameter.is_leaf:
             raise TypeError(
                 f"parameter {position} is not a leaf tensor; create it directly, "
                 "with Tensor(values, requires_grad=True)"

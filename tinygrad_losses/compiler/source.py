@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-import ast
 import builtins
 import functools
-import inspect
 import keyword
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .. import checks
-from ..engine.backprop import history
-from ..engine.op import Node, Value
+from .._text import Names, printable
+from ..engine.graph import Node, history
 from ..engine.tensor import Tensor
-from ..text import Names, printable
+from ..formulas.printer import as_code
+from ..formulas.tree import Formula, call, literal, symbol
 from . import spelling
+from .spelling import Function
 from .tracing import Traced
 
 LONGEST_INLINE = 60  # characters; a longer expression gets a line of its own
@@ -37,29 +35,31 @@ class Source:
 
     def __init__(self, traced: Traced) -> None:
         self.tensors: list[Node] = []
-        self.functions: dict[str, Callable[..., Any]] = {}
-        self._names = Names(["np", "step", *spelling.HELPERS, *keyword.kwlist, *dir(builtins)])
-        self._code: dict[Node, str] = {}  # a variable, or an expression that is used only once
-        self._constants: dict[tuple[Any, ...], str] = {}
-        self._helpers: set[str] = set()
+        self.functions: dict[str, Function] = {}
+        self._code: dict[Node, Formula] = {}  # a variable, or an expression that is used only once
+        self._constants: dict[tuple[Any, ...], Formula] = {}
         self._lines: list[str] = []
 
         # Only what the loss, a gradient or a check depends on is written: there is no dead code.
-        guards = [n for n in traced.forward if n.op in checks.ALL or spelling.shape_may_vary(n)]
+        guards = [n for n in traced.forward if _checks(n) or spelling.shape_may_vary(n)]
         roots = [*guards, traced.loss, *traced.gradients.values()]
         nodes = history(*roots)
-        self._uses = Counter(x for node in nodes for x in node.inputs if isinstance(x, Node))
+        self._uses = Counter(x for node in nodes for x in node.origin.inputs if isinstance(x, Node))
         self._uses.update([traced.loss, *traced.gradients.values()])
         self._live = set(nodes)
+        helpers = filter(None, (spelling.helper_of(node.origin) for node in nodes))
+        self._helpers = dict.fromkeys(f for h in helpers for f in spelling.with_its_helpers(h))
+        taken = ["np", "step", *map(spelling.printed_name, self._helpers)]
+        self._names = Names([*taken, *keyword.kwlist, *dir(builtins)])
 
         for argument in traced.arguments:
             self._code[argument] = self._name(argument.name, "array")
         known = {*traced.arguments, traced.seed}
-        for leaf in dict.fromkeys([*traced.gradients, *(n for n in nodes if not n.inputs)]):
+        for leaf in dict.fromkeys([*traced.gradients, *(n for n in nodes if not n.origin.inputs)]):
             if leaf not in known:
                 self._add_argument(leaf)
         in_backward = {node for application in traced.backward for node in application.nodes}
-        self._write_forward(traced, [n for n in nodes if n.inputs and n not in in_backward])
+        self._write_forward(traced, [n for n in nodes if n.origin.inputs and n not in in_backward])
         self._write_backward(traced)
         self.text = self._assemble(traced)
 
@@ -69,14 +69,14 @@ class Source:
         needs_name = {a.x for a in traced.backward if a.nodes and a.nodes[-1] in self._live}
         for node in nodes:
             varies = spelling.shape_may_vary(node)
-            if node.op in checks.ALL and not self._uses[node]:
-                self._line(self._expression(node))
+            if _checks(node) and not self._uses[node]:
+                self._line(as_code(self._expression(node)))
             elif node.name is not None or node in needs_name or node is traced.loss or varies:
                 self._assign(node, self._variable_for(node, traced.loss))
             else:
                 self._inline(node)
             if varies:
-                self._line(f"if {self._code[node]}.shape != {node.shape}:")
+                self._line(f"if {self._text(node)}.shape != {node.shape}:")
                 self._line("    return None", "the code below is for that shape: trace again")
 
     def _write_backward(self, traced: Traced) -> None:
@@ -85,11 +85,11 @@ class Source:
             "# Backward. d_v is the gradient of the loss with respect to v. In each rule, x (or a",
             "# and b) is the operation's input, y its output, and g the gradient of that output.",
         ]
-        gradient_name = functools.cache(lambda x: self._name(f"d_{self._code[x]}", "d"))
+        gradient_name = functools.cache(lambda x: self._name(f"d_{self._text(x)}", "d"))
         if traced.seed in self._live:
             self._code[traced.seed] = gradient_name(traced.loss)
-            one = spelling.literal(traced.seed.value)
-            self._line(f"{self._code[traced.seed]} = {one}", "the loss with respect to itself")
+            one = as_code(literal(traced.seed.value))
+            self._line(f"{self._text(traced.seed)} = {one}", "the loss with respect to itself")
         rules = {}
         for application in traced.backward:
             rules[application.x] = application.rule
@@ -101,22 +101,21 @@ class Source:
 
         results = []
         for parameter, gradient in traced.gradients.items():
-            name, code = gradient_name(parameter), self._code[gradient]
+            name, code = as_code(gradient_name(parameter)), self._text(gradient)
             if name != code or not spelling.is_new_array(gradient):
                 rule = rules.get(parameter, "the loss itself")
                 self._line(f"{name} = np.array({code})", f"{rule}; an array of its own")
             results.append(name)
-        self._lines += ["", f"return {self._code[traced.loss]}, [{', '.join(results)}]"]
+        self._lines += ["", f"return {self._text(traced.loss)}, [{', '.join(results)}]"]
 
     def _assemble(self, traced: Traced) -> str:
         arguments = [*traced.arguments, *self.tensors]
-        notes = [f"{self._code[x]}: {x.dtype} {x.shape}" for x in arguments]
+        notes = [f"{self._text(x)}: {x.dtype} {x.shape}" for x in arguments]
         notes += [f"{name}: your own function, not printed here" for name in self.functions]
         body = ['"""The loss and its gradients.', "", *notes, '"""', *self._lines]
-        step = f"def step({', '.join(self._code[x] for x in arguments)}):\n"
+        step = f"def step({', '.join(map(self._text, arguments))}):\n"
         step += "".join(f"    {line}".rstrip() + "\n" for line in body)
-        helpers = [inspect.getsource(f) for n, f in spelling.HELPERS.items() if n in self._helpers]
-        return "\n\n".join(["import numpy as np\n", step, *helpers])
+        return "\n\n".join(["import numpy as np\n", step, *map(spelling.printed, self._helpers)])
 
     # Statements
 
@@ -124,73 +123,69 @@ class Source:
         padded = f"{code:<{COMMENT_COLUMN}}  # {printable(comment)}"
         self._lines.append(padded if comment else code)
 
-    def _assign(self, node: Node, variable: str, comment: str = "") -> None:
-        self._line(f"{variable} = {self._expression(node)}", comment)
+    def _assign(self, node: Node, variable: Formula, comment: str = "") -> None:
+        self._line(f"{as_code(variable)} = {as_code(self._expression(node))}", comment)
         self._code[node] = variable
 
     def _inline(self, node: Node, comment: str = "") -> None:
         """Leave a short expression that is used once to be written where it is used."""
         expression = self._expression(node)
-        if self._uses[node] == 1 and len(expression) <= LONGEST_INLINE:
+        if self._uses[node] == 1 and len(as_code(expression)) <= LONGEST_INLINE:
             self._code[node] = expression
         else:
             self._assign(node, self._name(None, "t"), comment)
 
     # Expressions
 
-    def _expression(self, node: Node) -> str:
-        assert node.op is not None
-        inputs = [f"({self._operand(x)})" for x in node.inputs]
-        code = spelling.spell(node, inputs)
-        if code is None:
-            code = f"np.asarray({self._function(node)}({', '.join(inputs)}))"
-        elif node.op.forward in spelling.HELPERS.values():
-            self._need(node.op.forward.__name__)
-        return ast.unparse(ast.parse(code))  # drops the brackets that are not needed
+    def _text(self, node: Node) -> str:
+        return as_code(self._code[node])
 
-    def _operand(self, x: Value) -> str:
+    def _expression(self, node: Node) -> Formula:
+        inputs = [self._operand(x) for x in node.origin.inputs]
+        spelled = spelling.spell(node.origin, inputs)
+        return spelled or call("np.asarray", call(self._function(node), *inputs))
+
+    def _operand(self, x: Any) -> Formula:
         if isinstance(x, Node):
             return self._code[x]
         if not isinstance(x, np.ndarray) or 0 < x.size <= LARGEST_LITERAL:
-            return spelling.literal(x)
+            return literal(x)
         key = x.shape, x.dtype, x.tobytes()
         if key not in self._constants:
             self._constants[key] = self._add_argument(Tensor(x))
         return self._constants[key]
 
     def _function(self, node: Node) -> str:
-        assert node.op is not None
-        function = node.op.forward
-        if node.options:
-            function = functools.partial(function, **node.options)
+        op, options = node.origin.op, node.origin.options
+        function = functools.partial(op.forward, **options) if options else op.forward
         known = (name for name, other in self.functions.items() if other is function)
-        name = next(known, None) or self._name(node.op.name, "operation")
+        name = next(known, None) or as_code(self._name(op.name, "operation"))
         self.functions[name] = function
         return name
 
-    def _need(self, helper: str) -> None:
-        self._helpers.add(helper)
-        for name in spelling.HELPERS[helper].__code__.co_names:
-            if name in spelling.HELPERS and name not in self._helpers:
-                self._need(name)
-
     # Names
 
-    def _add_argument(self, tensor: Node) -> str:
+    def _add_argument(self, tensor: Node) -> Formula:
         self.tensors.append(tensor)
         self._code[tensor] = self._name(tensor.name, "p" if tensor.requires_grad else "constant")
         return self._code[tensor]
 
-    def _variable_for(self, node: Node, loss: Node) -> str:
-        x = node.inputs[0]
+    def _variable_for(self, node: Node, loss: Node) -> Formula:
+        x = node.origin.inputs[0]
         converts = isinstance(x, Node) and not x.requires_grad and self._uses[x] == 1
-        if converts and node.name is not None and self._code[x] == node.name:
-            return node.name  # as in `labels = check_labels(labels)`
+        if converts and node.name is not None and self._code[x] == symbol(node.name):
+            return symbol(node.name)  # as in `labels = check_labels(labels)`
         return self._name(node.name or ("loss" if node is loss else None), "t")
 
-    def _name(self, wanted: object, otherwise: str) -> str:
+    def _name(self, wanted: object, otherwise: str) -> Formula:
         """A new identifier. Whatever of a user's name could be code is gone from it."""
         # Python reads identifiers in NFKC form, in which two different names may be one.
         text = unicodedata.normalize("NFKC", "" if wanted is None else str(wanted))
         name = re.sub(r"\W+", "_", text).strip("_")
-        return self._names.new(name) if name.isidentifier() else self._names.numbered(otherwise)
+        return symbol(
+            self._names.new(name) if name.isidentifier() else self._names.numbered(otherwise)
+        )
+
+
+def _checks(node: Node) -> bool:
+    return node.origin.op.about.role == "checks"

@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.op import Value, as_array
+from ..engine.hints import Like
+from ..engine.operands import as_array
 from ..engine.tensor import Tensor
 from ..optim import parameter_list
 from .source import Source
 from .tracing import Traced, trace
 
 
-def compile(loss_function: Callable[..., Value], params: Iterable[Tensor]) -> Step:
+def compile(loss_function: Callable[..., Tensor], params: Iterable[Tensor]) -> CompiledStep:
     """Turn `loss_function(*arrays).backward()` into straight-line NumPy.
 
     The step returns the loss and adds to each parameter's `.grad`; `step.source` is its code.
@@ -27,13 +28,13 @@ def compile(loss_function: Callable[..., Value], params: Iterable[Tensor]) -> St
     >>> step([3.0, 4.0]), w.grad
     (11.0, array([3., 4.]))
     """
-    return Step(loss_function, parameter_list(params))
+    return CompiledStep(loss_function, parameter_list(params))
 
 
-class Step:
+class CompiledStep:
     """A compiled step. It traces once for each combination of shapes and dtypes that it meets."""
 
-    def __init__(self, loss_function: Callable[..., Value], params: list[Tensor]) -> None:
+    def __init__(self, loss_function: Callable[..., Tensor], params: list[Tensor]) -> None:
         self._loss_function, self._params = loss_function, params
         self._programs: dict[tuple[Any, ...], _Program] = {}
         self._latest: _Program | None = None
@@ -46,7 +47,7 @@ class Step:
         return self._latest.source
 
     @np.errstate(all="ignore")
-    def __call__(self, *arrays: Value) -> float:
+    def __call__(self, *arrays: Like[Tensor]) -> float:
         values = [as_array(array) for array in arrays]
         key = tuple([(value.shape, value.dtype) for value in values])
         program = self._programs.get(key)

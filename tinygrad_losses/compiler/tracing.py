@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..engine.backprop import backpropagate, history, seed_for
+from ..engine.backprop import backpropagate, seed_for
 from ..engine.derivatives import on_tensors
-from ..engine.op import Node, Rule, Value, recording, setting, tape
-from ..engine.tensor import Tensor, TraceError
+from ..engine.graph import Node, history
+from ..engine.modes import TraceError, recording, setting, tape
+from ..engine.tensor import Tensor
 
 
 @dataclass(frozen=True)
@@ -32,11 +33,11 @@ class Traced:
     loss: Node
     seed: Node
     backward: list[Application]
-    gradients: dict[Tensor, Node]  # of the parameters that the loss depends on
+    gradients: dict[Tensor, Tensor]  # of the parameters that the loss depends on
 
 
 def trace(
-    loss_function: Callable[..., Value], params: Sequence[Tensor], arrays: Sequence[np.ndarray]
+    loss_function: Callable[..., Tensor], params: Sequence[Tensor], arrays: Sequence[np.ndarray]
 ) -> Traced:
     """Record `loss_function(*arrays)` and the engine's own backward pass through it."""
     names = _argument_names(loss_function, len(arrays))
@@ -45,38 +46,34 @@ def trace(
     with setting(tape, forward), setting(recording, True):
         loss = loss_function(*arguments)
     seed = Tensor(seed_for(loss))
-    if any(node.inputs and node.birth < _first_birth(forward) for node in history(loss, *forward)):
+    if any(
+        node.origin.inputs and node.origin.birth < _first_birth(forward)
+        for node in history(loss, *forward)
+    ):
         raise TraceError(
             "the loss function uses a tensor that was computed outside it, which would go stale; "
             "compute it inside the function, or detach() it outside"
         )
 
     backward: list[Application] = []
-    recent: list[Node] = []
 
-    def apply(rule: Rule, g: Value, node: Node) -> Value:
-        result = on_tensors(rule, g, node)
-        return result if result is None or isinstance(result, Node) else Tensor(result)
+    def step(node: Node, position: int, g: Tensor) -> Tensor:
+        rule = f"{node.origin.op.name}: {node.origin.rule(position).formula}"
+        backward.append(Application(rule, node.origin.inputs[position], []))
+        tape.set(backward[-1].nodes)  # until the next step, so it also gets the loop's sum
+        return on_tensors(node, position, g)
 
-    def listen(node: Node, position: int, *_: Value) -> None:
-        assert node.op is not None
-        rule = node.op.rules[position]
-        assert rule is not None
-        description = f"{node.op.name}: {rule.formula}"
-        backward.append(Application(description, node.inputs[position], recent.copy()))
-        recent.clear()
-
-    with setting(tape, recent), setting(recording, False):
-        gradients = backpropagate(loss, seed, apply, listen)
+    with setting(tape, []), setting(recording, False):
+        gradients = backpropagate(loss, seed, step)
     reached = {p: gradients[p] for p in params if p in gradients}
     return Traced(arguments, forward, loss, seed, backward, reached)
 
 
 def _first_birth(nodes: list[Node]) -> float:
-    return nodes[0].birth if nodes else np.inf
+    return nodes[0].origin.birth if nodes else np.inf
 
 
-def _argument_names(function: Callable[..., Value], count: int) -> list[str]:
+def _argument_names(function: Callable[..., Tensor], count: int) -> list[str]:
     parameters = inspect.signature(function).parameters.values()
     names = [p.name for p in parameters if p.kind < p.VAR_POSITIONAL]
     return (names + ["array"] * count)[:count]

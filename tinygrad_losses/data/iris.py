@@ -11,7 +11,7 @@ def load_iris() -> Dataset:
     """150 flowers of three species, with four lengths each in centimetres.
 
     Measured by Edgar Anderson (1935) and published by R. A. Fisher (1936). From the UCI Machine
-    Learning Repository, doi:10.24432/C56C76, with rows 35 and 38 corrected as in R.
+    Learning Repository, doi:10.24432/C56C76 (CC BY 4.0), with rows 35 and 38 corrected as in R.
 
     >>> load_iris().class_names
     ('setosa', 'versicolor', 'virginica')

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..text import plural, printable
+from .._text import plural, printable
 from .cells import Numbers, is_missing, mostly_numbers, readings
 from .dataset import Dataset
 from .grid import SAMPLE, Grid, read_grid

@@ -1,46 +1,32 @@
 """The backward pass: the chain rule, applied from the output back to the leaves.
 
-This is the only backward loop. Run on arrays it is `Tensor.backward`; run on tensors it
-records a graph of its own, for higher derivatives and the compiler; with a listener it feeds
-the drawing and the explanation.
+This is the only backward loop. Handed another `step`, it also gives higher derivatives, the
+compiler's source, and the working that drawings and explanations show.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
-from . import arrays
-from .op import Node, Op, Rule, Value, as_array, operand
-
-Apply = Callable[[Rule, Value, Node], Value]
-# Hears (tensor, position of the input, upstream gradient, the rule's result, contribution).
-Listener = Callable[[Node, int, Value, Value, Value], None]
-
-
-def history(*outputs: Node) -> list[Node]:
-    """The outputs and every tensor that they came from, each after its own inputs."""
-    found, waiting = dict.fromkeys(outputs), list(outputs)
-    while waiting:  # a loop, since recursion would overflow the stack on a long chain
-        for x in waiting.pop().inputs:
-            if isinstance(x, Node) and x not in found:
-                found[x] = None
-                waiting.append(x)
-    return sorted(found, key=attrgetter("birth"))
+from . import guards
+from .graph import Node, Origin, history
+from .hints import T
+from .op import routes
+from .operands import as_array
 
 
-def on_arrays(rule: Rule, g: Value, node: Node) -> Value:
-    """Apply a rule to the values that the forward pass saw."""
-    result = rule.function(g, node.result, *node.seen, **node.options)
-    return result.value if isinstance(result, Node) else result
+def on_arrays(node: Node, position: int, g: np.ndarray) -> np.ndarray:
+    """One use of the chain rule: what `g`, the gradient of `node`, adds to that of an input."""
+    return fitted(node.origin, position, by_the_rule(node.origin, position, g))
 
 
 @np.errstate(all="ignore")
 def backpropagate(
-    output: Node, seed: Value, apply: Apply = on_arrays, listen: Listener | None = None
-) -> dict[Node, Value]:
+    output: Node, seed: T, step: Callable[[Node, int, Any], Any] = on_arrays
+) -> dict[Node, T]:
     """The gradient of every tensor that needs one, given the gradient `seed` of `output`.
 
     No tensor is changed, so a pass that fails leaves nothing half done.
@@ -48,42 +34,32 @@ def backpropagate(
     gradients = {output: seed}
     # Latest first: by a tensor's turn, all its uses have sent back their contributions.
     for node in reversed(history(output)):
-        if not node.inputs or node not in gradients:
-            continue
-        assert node.op is not None
-        upstream = gradients[node]
-        for position, rule in enumerate(node.op.rules):
-            x = node.inputs[position]
-            if rule is None or not (isinstance(x, Node) and x.requires_grad):
-                continue
-            result = apply(rule, upstream, node)
-            contribution = _fit(result, node.seen[position], node.op)
-            # A tensor that was used twice affects the output by both routes, so they add.
-            gradients[x] = gradients[x] + contribution if x in gradients else contribution
-            if listen is not None:
-                listen(node, position, upstream, result, contribution)
+        if node in gradients:
+            for position, x in routes(node.origin.op, node.origin.inputs):
+                contribution = step(node, position, gradients[node])
+                # A tensor that was used twice affects the output by both routes, so they add.
+                gradients[x] = gradients[x] + contribution if x in gradients else contribution
     return gradients
 
 
-def _fit(gradient: Value, x: np.ndarray, op: Op) -> Value:
-    """Give a rule's result the shape and dtype of its input, or say that the rule is wrong."""
-    if gradient is None:
-        raise TypeError(f"a rule of {op.name} returned None; it must return the gradient")
-    gradient = operand(gradient)
+def by_the_rule(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
+    """Apply one input's rule to the values that the forward pass saw."""
+    result = origin.rule(position).function(g, origin.result, *origin.seen, **origin.options)
+    return result.value if isinstance(result, Node) else guards.returned(origin.op, result)
+
+
+def fitted(origin: Origin, position: int, gradient: T) -> T:
+    """A rule's result, with the shape and dtype of the input that it is for."""
+    x = origin.seen[position]
     if gradient.shape != x.shape:
-        if not (op.broadcasts and arrays.stretches(x.shape, gradient.shape)):
-            raise ValueError(
-                f"a rule of {op.name} returned shape {gradient.shape} for an input of shape "
-                f"{x.shape}; they must match (if {op.name} broadcasts its inputs, "
-                "pass broadcasts=True to define_op)"
-            )
-        gradient = _unbroadcast(gradient, x.shape)
+        guards.check_broadcast(origin.op, x.shape, gradient.shape)
+        gradient = unbroadcast(gradient, x.shape)
     if gradient.dtype != x.dtype and x.dtype.kind == "f":
-        gradient = arrays.cast(gradient, dtype=x.dtype)
+        return gradient.astype(x.dtype)
     return gradient
 
 
-def _unbroadcast(gradient: Value, shape: tuple[int, ...]) -> Value:
+def unbroadcast(gradient: T, shape: tuple[int, ...]) -> T:
     """Broadcasting uses each element many times, so its gradient is the sum over the copies."""
     for _ in range(gradient.ndim - len(shape)):
         gradient = gradient.sum(axis=0)
@@ -93,21 +69,8 @@ def _unbroadcast(gradient: Value, shape: tuple[int, ...]) -> Value:
     return gradient
 
 
-def seed_for(output: Node, gradient: Value = None) -> np.ndarray:
+def seed_for(output: Node, gradient: object = None) -> np.ndarray:
     """The gradient that a backward pass starts from: d output / d output = 1, unless given."""
-    if not (isinstance(output, Node) and output.requires_grad):
-        raise RuntimeError(
-            "nothing here requires gradients; create the inputs with "
-            "Tensor(..., requires_grad=True) and compute the result outside no_grad()"
-        )
-    if gradient is None:
-        if output.size != 1:
-            raise ValueError(
-                f"the backward pass starts from one number, but this tensor has shape "
-                f"{output.shape}; take its .sum() or .mean(), or call backward(gradient)"
-            )
-        return np.ones(output.shape, output.dtype)
-    seed = as_array(gradient).astype(output.dtype)
-    if seed.shape != output.shape:
-        raise ValueError(f"gradient has shape {seed.shape}; it needs the tensor's, {output.shape}")
-    return seed
+    seed = None if gradient is None else as_array(gradient)
+    guards.check_start(output, seed)
+    return np.ones(output.shape, output.dtype) if seed is None else seed.astype(output.dtype)

@@ -6,15 +6,19 @@ arrays records a graph, and that graph can be differentiated in its turn.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from .arrays import floating
-from .backprop import backpropagate, seed_for
-from .op import Node, Op, Rule, Value, recording, setting, tape
-from .tensor import Tensor, TraceError
+from . import guards, memory
+from .backprop import backpropagate, fitted, seed_for
+from .graph import Node, Origin
+from .hints import Like
+from .modes import TraceError, recording, setting, tape
+from .op import Op, Rule
+from .operands import floating, values_of
+from .tensor import Tensor
 
 
 def grad(
@@ -34,6 +38,7 @@ def grad(
         if not (isinstance(x, Tensor) and x.requires_grad):
             raise ValueError(f"input {position} of grad must be a Tensor with requires_grad=True")
     seed = seed_for(output)
+    gradients: Mapping[Node, Tensor | np.ndarray]
     if create_graph or tape.get() is not None:  # a trace must see the backward pass too
         with setting(recording, create_graph):
             gradients = backpropagate(output, Tensor(seed), on_tensors)
@@ -43,9 +48,9 @@ def grad(
     return tuple(g if isinstance(g, Tensor) else Tensor(g) for g in results)
 
 
-def jacobian(f: Callable[[Tensor], Value], x: Value) -> np.ndarray:
+def jacobian(f: Callable[[Tensor], Tensor], x: Like[Tensor]) -> np.ndarray:
     """Every derivative of f(x), shaped f(x).shape + x.shape: one backward pass for each output."""
-    point = Tensor(floating(x.data if isinstance(x, Tensor) else x), requires_grad=True)
+    point = Tensor(floating(x.numpy() if isinstance(x, Tensor) else x), requires_grad=True)
     with setting(recording, True):
         y = f(point)
     if not isinstance(y, Tensor):
@@ -58,7 +63,7 @@ def jacobian(f: Callable[[Tensor], Value], x: Value) -> np.ndarray:
     return rows
 
 
-def hessian(f: Callable[[Tensor], Value], x: Value) -> np.ndarray:
+def hessian(f: Callable[[Tensor], Tensor], x: Like[Tensor]) -> np.ndarray:
     """Every second derivative of a scalar f(x): the Jacobian of its gradient.
 
     >>> hessian(lambda x: x[0] * x[1] ** 2, [1.0, 3.0])
@@ -68,35 +73,37 @@ def hessian(f: Callable[[Tensor], Value], x: Value) -> np.ndarray:
     return jacobian(lambda point: grad(f(point), point, create_graph=True)[0], x)
 
 
-def on_tensors(rule: Rule, g: Value, node: Node) -> Value:
-    """Apply a rule to the tensors themselves, so that its working is recorded."""
-    y, *inputs = map(_as_seen, (node, *node.inputs), (node.result, *node.seen))
+def on_tensors(node: Node, position: int, g: Tensor) -> Tensor:
+    """The chain rule, applied to the tensors themselves so that its working is recorded."""
+    origin = node.origin
+    y, *inputs = map(_as_seen, (node, *origin.inputs), (origin.result, *origin.seen))
     try:
-        return rule.function(g, y, *inputs, **node.options)
+        result = origin.rule(position).function(g, y, *inputs, **origin.options)
     except (TypeError, AttributeError, TraceError):
         # A user's rule may call NumPy directly. It is then recorded as one opaque operation.
-        return _opaque(rule, node)(g, y, *inputs, **node.options)
+        result = _opaque(origin, position)(g, y, *inputs, **origin.options)
+    if not isinstance(result, Tensor):
+        result = Tensor(guards.returned(origin.op, result))
+    return fitted(origin, position, result)
 
 
-def _as_seen(x: Value, seen: Any) -> Value:
+def _as_seen(x: Any, seen: Any) -> Any:
     """`x`, or if its data has changed since the forward pass, a stand-in with the old values."""
-    if not isinstance(x, Node) or x.value is seen or np.array_equal(x.value, seen, equal_nan=True):
+    if not isinstance(x, Tensor) or memory.same(x.value, seen):
         return x
-    return Op("as it was", lambda _: seen.copy(), (Rule("1", lambda g, y, x: g),))(x)
+    return Op("as it was", lambda _: seen, (Rule("1", lambda g, y, x: g),))(x)
 
 
-def _opaque(rule: Rule, node: Node) -> Op:
-    assert node.op is not None
-    name = node.op.name
+def _opaque(origin: Origin, position: int) -> Op:
+    name, function = origin.op.name, origin.rule(position).function
 
-    def refuse(*_: Value, **options: Any) -> None:
+    def refuse(*_: object, **options: object) -> None:
         raise TypeError(
             f"a rule of {name} works on arrays only, so it has no second derivative; "
             "write it with this package's functions in place of NumPy's"
         )
 
     def forward(*values: Any, **options: Any) -> Any:
-        result = rule.function(*values, **options)
-        return result.value if isinstance(result, Node) else result
+        return values_of([function(*values, **options)])[0]
 
-    return Op(f"{name}_rule", forward, (Rule("?", refuse),) * (2 + len(node.inputs)))
+    return Op(f"{name}_rule", forward, (Rule("?", refuse),) * (2 + len(origin.inputs)))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .contenders import title
+from ..losses.table import title
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..text import plural
+from .._text import plural
+from ..losses.table import title
 from .conditions import Condition, median_steps, percent, steps
-from .contenders import title
-from .protocol import RATES, Results
-from .settings import STARTS
+from .settings import RATES, STARTS
+from .training import Results
 
 SIGNIFICANCE = 0.05
 RESAMPLES = 4000

@@ -8,21 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..engine.op import Value, as_array
-from ..engine.softmax import softmax
+from ..engine.hints import Like
+from ..engine.operands import as_array
+from ..engine.ops.softmax import softmax
+from ..engine.tensor import Tensor
+from ..losses.table import BUILT_IN, Losses, chosen, title
 from ..views.notation import norm
 from .conditions import Condition
-from .contenders import BUILT_IN, Losses, chosen, gradients_at, title
-from .protocol import Results
 from .settings import STARTS
+from .training import Results, gradients_at
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-_COLOURS = dict(zip(BUILT_IN, ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00"], strict=True))
-_SPARE_COLOURS = ["#000000", "#56b4e9", "#888888"]
+_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888"]
 # Matplotlib's own font, and those that have the scripts it lacks on Linux, Windows and macOS.
 _FONTS = ["DejaVu Sans", "Noto Sans CJK JP", "Microsoft YaHei", "Arial Unicode MS"]
 _START_TITLES = {"saturated": "saturated start (a stress test)"}
@@ -52,7 +53,7 @@ def plot_accuracy(conditions: Iterable[Condition]) -> Figure:
 
 
 def plot_gradient_against_confidence(
-    logits: Value, labels: Value, losses: Losses = ("ce", "mse")
+    logits: Like[Tensor], labels: Like[Tensor], losses: Losses = ("ce", "mse")
 ) -> Figure:
     """For each row of logits, the size of each loss's gradient against the true class's share."""
     functions = chosen(losses)
@@ -150,10 +151,10 @@ def _counts(axes: Axes, counts: np.ndarray, classes: Sequence[str], colour: str)
 
 
 def _colours(losses: Iterable[str]) -> dict[str, str]:
+    """A built-in loss has the same colour in every figure. Users' own take those after them."""
     names = list(dict.fromkeys(losses))
-    own = [name for name in names if name not in _COLOURS]
-    spare = {name: _SPARE_COLOURS[i % len(_SPARE_COLOURS)] for i, name in enumerate(own)}
-    return {name: (_COLOURS | spare)[name] for name in names}
+    order = list(dict.fromkeys([*BUILT_IN, *names]))
+    return {name: _COLOURS[order.index(name) % len(_COLOURS)] for name in names}
 
 
 def _figure(

@@ -8,6 +8,7 @@ from numbers import Integral
 from ..optim import SGD, Adam
 
 STARTS = {"ordinary": 1.0, "saturated": 20.0}  # the factor on the output layer's weights
+RATES = ("shared", "tuned")
 TUNING_SEEDS = 5
 VALIDATE_EVERY = 10  # steps
 

@@ -1,10 +1,12 @@
-"""Many training runs at once, stacked along a leading axis of every array.
+"""The experiment: tune each loss on some seeds, then measure it on others.
 
-The runs share no numbers, so each takes the steps that it would have taken alone.
+Many runs train at once, stacked along a leading axis of every array. They share no numbers, so
+each takes the steps that it would have taken alone.
 """
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,10 +14,13 @@ import numpy as np
 from numpy.random import default_rng  # now, not mid-study: loading it can swallow a Ctrl-C
 
 from ..data import Dataset
-from ..engine.op import no_grad, recording, setting
+from ..engine.backprop import backpropagate, seed_for
+from ..engine.modes import no_grad, recording, setting
+from ..engine.tensor import Tensor
+from ..losses.table import BUILT_IN, Loss
 from ..nn import MLP
-from .contenders import Loss, gradients_at
-from .settings import OPTIMIZERS, STARTS, VALIDATE_EVERY, Settings
+from .conditions import Condition
+from .settings import OPTIMIZERS, RATES, STARTS, TUNING_SEEDS, VALIDATE_EVERY, Settings
 
 STACK_ELEMENTS = 100_000  # of the widest array in a stack; more would fall out of the cache
 DIVERGED = 1e12  # a logit past this, or NaN, ends a run
@@ -41,6 +46,56 @@ class Outcome:
     confusion: np.ndarray  # test samples, by true class and then by predicted class
     test_accuracy: float
     diverged: bool
+
+
+@dataclass(frozen=True)
+class Results:
+    """Everything that was measured. Conditions are in the order of start, rate and loss."""
+
+    data: Dataset
+    settings: Settings
+    losses: dict[str, Loss]
+    tuning: dict[tuple[str, str], np.ndarray]  # by start and loss: a score for each rate
+    outcomes: dict[Condition, list[Outcome]]
+
+    def under(self, start: str, rate: str) -> list[Condition]:
+        """The conditions that differ only in their loss."""
+        return [c for c in self.outcomes if (c.start, c.rate) == (start, rate)]
+
+
+def total_steps(settings: Settings, losses: int) -> int:
+    runs = len(settings.grid) * TUNING_SEEDS + len(RATES) * settings.seeds
+    return losses * len(STARTS) * runs * settings.steps
+
+
+def measure(
+    data: Dataset, settings: Settings, losses: dict[str, Loss], tick: Callable[[int], None]
+) -> Results:
+    """Run the whole protocol."""
+    tuning = {}
+    for start, (name, loss) in itertools.product(STARTS, losses.items()):
+        trials = itertools.product(settings.grid, range(TUNING_SEEDS))
+        runs = [Run(start, rate, seed, tuning=True) for rate, seed in trials]
+        scores = [
+            outcome.validation_accuracy for outcome in train(data, settings, loss, runs, tick)
+        ]
+        tuning[start, name] = np.reshape(scores, (-1, TUNING_SEEDS)).mean(axis=1)
+
+    measured = {}
+    for start, rate, (name, loss) in itertools.product(STARTS, RATES, losses.items()):
+        best = settings.grid[tuning[start, name].argmax()]
+        learning_rate = float(best if rate == "tuned" else settings.shared_rate)
+        runs = [Run(start, learning_rate, seed) for seed in range(settings.seeds)]
+        outcomes = train(data, settings, loss, runs, tick)
+        condition = Condition(
+            start, rate, name, learning_rate,
+            train_accuracy=[outcome.train_accuracy for outcome in outcomes],
+            test_accuracy=[outcome.test_accuracy for outcome in outcomes],
+            target_accuracy=settings.target_accuracy,
+            diverged=[outcome.diverged for outcome in outcomes],
+        )  # fmt: skip
+        measured[condition] = outcomes
+    return Results(data, settings, losses, tuning, measured)
 
 
 def prepare(data: Dataset, settings: Settings, run: Run) -> tuple[MLP, Dataset, Dataset, Dataset]:
@@ -109,3 +164,20 @@ def _train_stack(
         confusions, test_accuracy.tolist(), (~alive).tolist(), strict=True,
     )  # fmt: skip
     return [Outcome(*fields) for fields in by_run]
+
+
+def gradients_at(loss: Loss, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The loss's gradient on the logits, for each of the batches stacked along the first axis."""
+    if any(loss is entry.function for entry in BUILT_IN.values()):
+        # These average over every axis. Multiplying by the number of batches undoes that one.
+        return _gradient(loss, logits, labels, times=len(logits))
+    return np.array(
+        [_gradient(loss, *batch, times=1) for batch in zip(logits, labels, strict=True)]
+    )
+
+
+def _gradient(loss: Loss, logits: np.ndarray, labels: np.ndarray, times: int) -> np.ndarray:
+    x = Tensor(logits, requires_grad=True)
+    with setting(recording, True):
+        value = loss(x, labels)
+    return np.asarray(backpropagate(value, times * seed_for(value)).get(x, 0 * logits))

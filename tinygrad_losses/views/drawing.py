@@ -10,16 +10,16 @@ from pathlib import Path
 import graphviz
 import numpy as np
 
-from ..engine.arrays import index_op
-from ..engine.backprop import history
-from ..engine.op import Node
-from ..files import format_of, write_files
-from ..text import printable
+from .._files import format_of, write_files
+from .._text import number, printable
+from ..engine.graph import Node, history
+from ..formulas import operations
+from ..formulas.printer import as_text
 from . import notation
 from .findings import Finding, diagnose
 from .palette import ALARM, BACKWARD, FAINT, INK, MUTED, PAPER, Scale
 from .render import NoGraphvizError, render
-from .trace import Step, Trace, op_of, settings
+from .trace import Step, Trace
 
 MOST_OPERATIONS, MOST_EDGES = 300, 900
 LONGEST_EDGE = 6  # in operations; a longer one starts from a dashed copy of the name instead
@@ -74,7 +74,10 @@ class TooLargeError(ValueError):
 
 def check_size(nodes: list[Node]) -> None:
     """Refuse a graph that is past the limit."""
-    operations, edges = sum(bool(n.inputs) for n in nodes), sum(len(n.inputs) for n in nodes)
+    operations, edges = (
+        sum(bool(n.origin.inputs) for n in nodes),
+        sum(len(n.origin.inputs) for n in nodes),
+    )
     if operations > MOST_OPERATIONS or edges > MOST_EDGES:
         raise TooLargeError(
             f"this graph has {operations:,} operations with {edges:,} inputs, and a drawing holds "
@@ -94,9 +97,9 @@ def dot_source(traces: list[Trace]) -> str:
     graph.attr(fontname=FONT, fontcolor=INK)
     if any(trace.gradients for trace in traces):
         graph.attr(label=_legend(scale))
-    for number, trace in enumerate(traces):
-        with graph.subgraph(name=f"cluster_{number}") as cluster:
-            _Panel(cluster, trace, scale, node_ids(trace, number)).draw()
+    for panel, trace in enumerate(traces):
+        with graph.subgraph(name=f"cluster_{panel}") as cluster:
+            _Panel(cluster, trace, scale, node_ids(trace, panel)).draw()
     return str(graph.source)
 
 
@@ -114,7 +117,7 @@ class _Panel:
         self._graph, self._trace, self._scale, self._ids = graph, trace, scale, ids
         self._heights = dict.fromkeys(trace.nodes, 0)  # the most operations down to the output
         for node in reversed(trace.operations):
-            for x in node.inputs:
+            for x in node.origin.inputs:
                 if isinstance(x, Node):
                     self._heights[x] = max(self._heights[x], self._heights[node] + 1)
 
@@ -130,9 +133,9 @@ class _Panel:
         for node in trace.nodes:
             gradient, constant = trace.gradients.get(node), not node.requires_grad
             self._box(self._ids[node], trace.names[node], trace.values[node], gradient, constant)
-            if node.inputs:
+            if node.origin.inputs:
                 self._oval(node, findings.get(node))
-                for position in range(len(node.inputs)):
+                for position in range(len(node.origin.inputs)):
                     self._input(node, position, steps.get((node, position)))
 
     def _box(
@@ -146,17 +149,17 @@ class _Panel:
             size = notation.norm(gradient)
             text = _numbers("grad", gradient)
             if not notation.fits(gradient):
-                text = f"<i>grad</i>&#160; norm {notation.number(size, DIGITS)}"
+                text = f"<i>grad</i>&#160; norm {number(size, DIGITS)}"
             rows += [_row(text, *self._scale.colours(size))]
         table = f'<table color="{edge}" cellborder="0" cellspacing="0" cellpadding="3">'
         self._graph.node(key, f"<{table}{''.join(rows)}</table>>", id=key, tooltip=" ")
 
     def _oval(self, node: Node, finding: Finding | None) -> None:
-        key, op = self._ids[node], op_of(node)
-        words = [op.name, *settings(node)]
-        if op.forward is index_op.forward:
-            parts = (self._trace.input_name(node, i) for i in range(1, len(node.inputs)))
-            words.append(f"[{', '.join(parts)}]")
+        key, op = self._ids[node], node.origin.op
+        call = operations.written(node.origin, self._trace.inputs(node))
+        words = [op.name, *(as_text(part) for part in call.parts if part.kind == "keyword")]
+        if call.kind == "index":
+            words.append(f"[{', '.join(map(as_text, call.parts[1:]))}]")
         label = _plain(" ".join(words))
         style = {"color": MUTED, "tooltip": _plain(self._trace.equation(node))}
         if finding:
@@ -168,7 +171,7 @@ class _Panel:
         self._graph.edge(f"{key}_op", key, id=f"{key}_out", weight="20", tooltip=" ")
 
     def _input(self, node: Node, position: int, step: Step | None) -> None:
-        x, name = node.inputs[position], self._trace.input_name(node, position)
+        x, name = node.origin.inputs[position], self._trace.input_name(node, position)
         key = f"{self._ids[node]}_in{position}"
         source = f"{key}_source"
         if isinstance(x, Node) and self._heights[x] - self._heights[node] <= LONGEST_EDGE:
@@ -178,7 +181,7 @@ class _Panel:
             self._graph.node(source, _plain(name), tooltip="drawn in full above", **look)
         elif isinstance(x, np.ndarray):
             self._box(source, name, x, None, constant=True)
-        elif op_of(node).forward is index_op.forward:
+        elif node.origin.op.about.role == "moves":
             return  # it is written in the oval
         else:
             self._graph.node(source, _plain(name), fontcolor=MUTED, tooltip=" ")

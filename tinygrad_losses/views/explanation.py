@@ -7,12 +7,13 @@ import re
 import textwrap
 from pathlib import Path
 
+from .._files import format_of, write_files
+from .._pages import page
+from .._text import number
 from ..engine.backprop import seed_for
-from ..engine.op import Node
-from ..files import format_of, write_files
-from . import notation, worked
+from ..engine.graph import Node
+from . import worked
 from .findings import diagnose
-from .pages import page
 from .player import player
 from .trace import Step, Trace
 
@@ -43,7 +44,7 @@ class Explanation:
         self.steps: list[Step] = list(trace.steps)
         self.findings: list[str] = [finding.sentence for finding in diagnose(trace)]
         self._trace = trace
-        value = notation.number(trace.values[trace.output].item())
+        value = number(trace.values[trace.output].item())
         self._title = f"{trace.names[trace.output]} = {value}, and its gradients"
         self._sections = {
             "Forward pass": worked.forward(trace),
@@ -81,7 +82,7 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         values = {"title": self._title, "sections": self._sections, "findings": self.findings}
-        return page("notebook.html", **values)
+        return page("views/notebook.html", **values)
 
 
 def _table(passage: worked.Passage, indent: int) -> list[str]:

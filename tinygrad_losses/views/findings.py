@@ -7,32 +7,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..engine import elementwise, reductions
-from ..engine.op import Node
-from ..text import printable
+from .._text import number, printable
+from ..engine.graph import Node
 from . import nonfinite
-from .notation import largest, number
+from .notation import largest
 from .trace import Step, Trace
 
 VANISHING, EXPLODING = 1e-2, 1e3  # the gain of one step
 GRADUAL = 1e3  # the factor lost or gained over many steps, besides the worst one
 DELIBERATE = 1e6  # a constant factor up to this is taken to be meant, like a weight decay
 MOST_FINDINGS = 5
-
-_SCALING = (elementwise.multiply, elementwise.divide)
-# Averaging and choosing between branches shrink a gradient by design.
-_BY_DESIGN = (reductions.mean_op, elementwise.where, elementwise.maximum, elementwise.minimum)
-_MISFITS = {"square", "power", "abs", "softplus", "log", "log1p", "log_softmax", "logsumexp",
-            "xlogy", "xlog1py"}  # fmt: skip
-_WHY_FLAT = {
-    "softmax": "A confident softmax is flat, whether it is right or wrong. Cross-entropy on the "
-    "logits avoids this, since its logarithm cancels the small factor.",
-    "sigmoid": "A sigmoid is flat far from 0. Keep its input small or, if it is the output, use "
-    "binary_cross_entropy_with_logits.",
-    "tanh": "tanh is flat far from 0. Standardise the inputs, or start from smaller weights.",
-    "relu": "relu is flat below 0, and no input that matters is above it.",
-    "clip": "clip is flat outside its bounds.",
-}
 
 
 @dataclass(frozen=True)
@@ -60,15 +44,15 @@ class _Route:
         if not np.isfinite(step.contribution).all():
             return replace(self, broken=self.broken or step)
         gain = 1.0 if self.broken else _gain(step)
-        op, inputs = step.output.op, step.output.inputs
-        squares = op is elementwise.multiply and inputs[0] is inputs[1]
+        role, inputs = step.output.origin.op.about.role, step.output.origin.inputs
+        squares = role == "scales" and inputs[0] is inputs[1]
         return _Route(
             self.steps + 1,
             self.decades + (math.log10(gain) if gain else 0),
             (gain, step) if gain < self.weakest[0] else self.weakest,
             (gain, step) if gain > self.strongest[0] else self.strongest,
-            branched=self.branched or op is elementwise.where,
-            scored=self.scored or squares or step.op in _MISFITS,
+            branched=self.branched or role == "branches",
+            scored=self.scored or squares or role == "misfit",
         )
 
 
@@ -100,7 +84,7 @@ def _routes_to_leaves(trace: Trace) -> dict[Node, _Route]:
         share = math.inf if math.isnan(share) else share
         if share > shares.get(step.input, -1):
             routes[step.input], shares[step.input] = routes[step.output].then(step), share
-    return {node: route for node, route in routes.items() if not node.inputs}
+    return {node: route for node, route in routes.items() if not node.origin.inputs}
 
 
 def _gain(step: Step) -> float:
@@ -109,7 +93,11 @@ def _gain(step: Step) -> float:
     Terms that merely cancel, as at a minimum, or pile up, as over a batch, do so only for this
     one gradient. So a random one is tried too, and the milder of the two factors counts.
     """
-    if step.output.op in _BY_DESIGN or not largest(step.upstream) or not step.stretched.size:
+    if (
+        step.output.origin.op.about.role in ("shares", "branches")
+        or not largest(step.upstream)
+        or not step.stretched.size
+    ):
         return 1.0
     g = np.random.default_rng(0).normal(size=step.upstream.shape)
     actual = largest(step.stretched) / largest(step.upstream)
@@ -127,7 +115,7 @@ def _change_of_size(trace: Trace, leaf: Node, route: _Route) -> Finding | None:
 
     verb, change = ("vanishes", "shrinks") if vanishes else ("explodes", "grows")
     place = f"{printable(step.op)} ({trace.equation(step.output)})"
-    advice = _WHY_FLAT.get(step.op, "") if vanishes else "Rescale the inputs or the weights."
+    advice = step.output.origin.op.about.flat if vanishes else "Rescale the inputs or the weights."
     before, after = largest(step.upstream), largest(step.stretched)
     if _is_abrupt(step, gain) and not after:
         sentence = f"The gradient vanishes at {place}: none of it gets through. {advice}"
@@ -151,8 +139,8 @@ def _change_of_size(trace: Trace, leaf: Node, route: _Route) -> Finding | None:
 
 
 def _is_abrupt(step: Step, gain: float) -> bool:
-    other = step.output.inputs[step.position - 1]
-    if step.output.op in _SCALING and not getattr(other, "requires_grad", False):
+    other = step.output.origin.inputs[step.position - 1]
+    if step.output.origin.op.about.role == "scales" and not getattr(other, "requires_grad", False):
         return not 1 / DELIBERATE < gain < DELIBERATE
     return not VANISHING < gain < EXPLODING
 

@@ -2,17 +2,10 @@
 
 from __future__ import annotations
 
-import re
-
 import numpy as np
 
 from .notation import MOST_COLUMNS
 from .trace import Step
-
-
-def is_whole_rule(step: Step) -> bool:
-    """Whether the formula mentions g, and so says itself what becomes of the gradient."""
-    return re.search(r"\bg\b", step.formula) is not None
 
 
 @np.errstate(all="ignore")

@@ -4,31 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..engine.arrays import stretches
-from ..engine.op import Node
-from ..text import printable
-from .notation import number
-from .trace import Step, Trace, op_of
+from .._text import number, printable
+from ..engine.graph import Node
+from ..engine.guards.rules import stretches
+from .trace import Step, Trace
 
-_OVERFLOW = (
-    "The result is too large for a float. Subtract the maximum first, or use softmax, "
-    "log_softmax, logsumexp or softplus, which do that for you."
-)
-_LOGARITHM = (
-    "A logarithm needs a positive input. For the logarithm of a probability, use log_softmax or "
-    "a loss that takes logits; for p * log(p), use xlogy."
-)
-_NO_CLASS = "A row has a score of +inf, or only -inf. Keep at least one finite, and none above."
-_ADVICE = {
-    **dict.fromkeys(["exp", "expm1"], _OVERFLOW),
-    **dict.fromkeys(["log", "log1p", "xlogy", "xlog1py"], _LOGARITHM),
-    **dict.fromkeys(["softmax", "log_softmax"], _NO_CLASS),
-    "sqrt": "sqrt has no value below 0 and no finite slope at 0. Keep its input positive, for "
-    "instance by adding a small constant.",
-    "divide": "The divisor is 0, or too near it. Add a small constant to it.",
-    "power": "The power overflows, or its base is 0 or negative where that is not allowed. Keep "
-    "the base positive and moderate.",
-}
 _OTHERWISE = (
     "The numbers are too large, infinities have met (inf - inf, 0 * inf), or an input is outside "
     "the operation's domain. Rescale or clip the inputs."
@@ -43,20 +23,20 @@ _DISCARDED = (
 def first_going_forward(trace: Trace) -> tuple[Node, str, str] | None:
     """The tensor where trouble begins, "inf" or "NaN", and a sentence. None if all is well."""
     for node in trace.operations:
-        for position, seen in enumerate(node.seen):
+        for position, seen in enumerate(node.origin.seen):
             if _holds(np.isnan, seen):
                 return _given(trace, node, position, "NaN")
-        kind = "NaN" if _holds(np.isnan, node.result) else "inf"
+        kind = "NaN" if _holds(np.isnan, node.origin.result) else "inf"
         if kind == "NaN" or _makes_its_own_inf(node):
-            bad = np.isnan(node.result) if kind == "NaN" else np.isinf(node.result)
-            name = printable(op_of(node).name)
+            bad = np.isnan(node.origin.result) if kind == "NaN" else np.isinf(node.origin.result)
+            name = printable(node.origin.op.name)
             made = f"{name} made the first {kind}, in {trace.equation(node)}{_at(node, bad)}."
-            return node, kind, f"{made} {_ADVICE.get(name, _OTHERWISE)}"
+            return node, kind, f"{made} {node.origin.op.about.domain or _OTHERWISE}"
 
     # An infinite input is a deliberate mask, unless it comes out at the end.
     if trace.gradients and _holds(np.isinf, trace.values[trace.output]):
         for node in trace.operations:
-            for position, seen in enumerate(node.seen):
+            for position, seen in enumerate(node.origin.seen):
                 if _holds(np.isinf, seen):
                     return _given(trace, node, position, "inf")
     return None
@@ -76,7 +56,7 @@ def going_back(trace: Trace, step: Step, after_where: bool, known: str) -> tuple
             f"Going back, {printable(step.op)} made the first {kind} gradient, in "
             f"{trace.equation(step.output)}: its local derivative, {trace.formula(step)}, is not "
             f"finite{_at(step.output, bad)}.",
-            _ADVICE.get(step.op, _OTHERWISE),
+            step.output.origin.op.about.domain or _OTHERWISE,
         ]
     if after_where and bad.shape == step.upstream.shape and not step.upstream[bad].any():
         parts.append(_DISCARDED)
@@ -92,19 +72,21 @@ def _given(trace: Trace, node: Node, position: int, kind: str) -> tuple[Node, st
 
 def _makes_its_own_inf(node: Node) -> bool:
     """Whether the result would hold an inf even if the inputs held none."""
-    if not _holds(np.isinf, node.result):
+    if not _holds(np.isinf, node.origin.result):
         return False
-    tame = (np.nan_to_num(x, posinf=1, neginf=1) if _holds(np.isinf, x) else x for x in node.seen)
-    return _holds(np.isinf, op_of(node).forward(*tame, **node.options))
+    tame = (
+        np.nan_to_num(x, posinf=1, neginf=1) if _holds(np.isinf, x) else x for x in node.origin.seen
+    )
+    return _holds(np.isinf, node.origin.op.forward(*tame, **node.origin.options))
 
 
 def _at(node: Node, bad: np.ndarray) -> str:
     """The inputs behind the first bad element, where elements correspond one to one."""
     if not bad.any() or not all(
-        _is_real(x) and stretches(np.shape(x), bad.shape) for x in node.seen
+        _is_real(x) and stretches(np.shape(x), bad.shape) for x in node.origin.seen
     ):
         return ""
-    values = [number(np.broadcast_to(x, bad.shape)[bad][0]) for x in node.seen]
+    values = [number(np.broadcast_to(x, bad.shape)[bad][0]) for x in node.origin.seen]
     return f" at the input{'s' * (len(values) > 1)} {' and '.join(values)}"
 
 

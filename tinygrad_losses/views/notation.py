@@ -4,26 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..engine.op import Value
+from .._text import number
 
 LONGEST_VECTOR, MOST_COLUMNS, MOST_ROWS = 10, 6, 4
-
-
-def number(x: Value, digits: int = 4) -> str:
-    """A number. Trailing zeros show that it was rounded.
-
-    >>> number(4.5e-5), number(-1.0), number(-0.99999)
-    ('4.5e-05', '-1', '-1.000')
-    """
-    if isinstance(x, bool | int | np.bool_ | np.integer):
-        return str(x)
-    x = float(x) + 0.0  # -0.0 becomes 0.0
-    if 10**digits - 1 < abs(x) < 1e5:
-        return f"{x:.0f}"
-    short = f"{x:.{digits}g}"
-    if short == f"{x:.{digits + 3}g}":
-        return short
-    return f"{x:#.{digits}g}".removesuffix(".")
 
 
 def fits(array: np.ndarray) -> bool:
@@ -35,7 +18,7 @@ def fits(array: np.ndarray) -> bool:
     return array.ndim == 2 and 0 < columns <= MOST_COLUMNS and (0 < rows <= MOST_ROWS or square)
 
 
-def lines(array: Value, digits: int = 4) -> list[str]:
+def lines(array: np.ndarray, digits: int = 4) -> list[str]:
     """An array in full, with a line for each row, or else a summary."""
     array = np.asarray(array)
     if not fits(array):
@@ -58,12 +41,12 @@ def summary(array: np.ndarray, digits: int = 4) -> str:
     return ", ".join(parts) or "empty"
 
 
-def largest(array: Value) -> float:
+def largest(array: np.ndarray) -> float:
     """The size of the largest element."""
     return float(np.max(np.abs(array), initial=0))
 
 
-def norm(array: Value) -> float:
+def norm(array: np.ndarray) -> float:
     """The Euclidean norm. Scaling first keeps 1e-200 from being squared to 0."""
     scale = largest(array)
     if not 0 < scale < np.inf:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from itertools import chain
 
+from .._pages import page
 from .drawing import TooLargeError, check_size, dot_source, node_ids
-from .pages import page
 from .render import NoGraphvizError, render
 from .trace import Trace
 from .worked import Passage
@@ -26,7 +26,7 @@ def player(
     frames = [(heading, passage) for heading, part in sections.items() for passage in part]
     cues = _cues(trace, [passage for _, passage in frames]) if svg else []
     values = {"svg": svg, "excuse": excuse, "frames": frames, "cues": cues}
-    return page("player.html", title=title, findings=findings, **values)
+    return page("views/player.html", title=title, findings=findings, **values)
 
 
 def _cues(trace: Trace, passages: list[Passage]) -> list[dict[str, list[str]]]:

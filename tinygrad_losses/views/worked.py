@@ -9,11 +9,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..engine.op import Node, Value
-from ..engine.softmax import log_softmax_op
-from ..text import printable
+from .._text import number, printable
+from ..engine.graph import Node
+from ..formulas import operations
 from . import local, notation
-from .trace import Step, Trace, symbols
+from .trace import Step, Trace
 
 T = TypeVar("T")
 LONGEST = 100  # passages in either pass; of more, only the two ends are shown
@@ -38,12 +38,12 @@ def forward(trace: Trace) -> list[Passage]:
             continue
         rows = [
             ("constant", _equals(trace.constants[node, i], x))
-            for i, x in enumerate(node.inputs[:6])
+            for i, x in enumerate(node.origin.inputs[:6])
             if isinstance(x, np.ndarray)
         ]
         rows.append(("value", _shown(trace.values[node])))
         role = "an input" if node.requires_grad else "a constant"
-        title = trace.equation(node) if node.inputs else f"{trace.names[node]} is {role}"
+        title = trace.equation(node) if node.origin.inputs else f"{trace.names[node]} is {role}"
         passages.append(Passage(title, rows, node))
     return passages
 
@@ -51,7 +51,7 @@ def forward(trace: Trace) -> list[Passage]:
 def backward(trace: Trace) -> list[Passage]:
     """A passage for each use of the chain rule."""
     arrivals: dict[Node, list[Step]] = defaultdict(list)
-    numbers = {step: number for number, step in enumerate(trace.steps, start=1)}
+    numbers = {step: n for n, step in enumerate(trace.steps, start=1)}
     for step in trace.steps:
         arrivals[step.input].append(step)
     start = [f"{_derivative(trace, trace.output)} = 1"]
@@ -82,7 +82,7 @@ def backward(trace: Trace) -> list[Passage]:
 
 def _conclusion(trace: Trace) -> Passage:
     """The gradient of every input."""
-    leaves = [node for node in trace.nodes if node in trace.gradients and not node.inputs]
+    leaves = [node for node in trace.nodes if node in trace.gradients and not node.origin.inputs]
     lines: list[str] = []
     for leaf in _ends(leaves):
         if isinstance(leaf, int):
@@ -100,7 +100,7 @@ def _product(trace: Trace, step: Step) -> list[tuple[str, list[str]]]:
     """The local derivative, and how it meets the incoming gradient."""
     formula = trace.formula(step)
     rule = [] if formula == printable(step.formula) else [("rule", [_in_general(step)])]
-    if local.is_whole_rule(step):
+    if operations.mentions_gradient(step.rule):
         return [*rule, ("local", [formula])]
     if (slopes := local.slopes(step)) is not None:
         each = ", element by element" if step.upstream.size > 1 else ""
@@ -111,7 +111,7 @@ def _product(trace: Trace, step: Step) -> list[tuple[str, list[str]]]:
         return [*rule, ("local", [formula]), ("chain", ["g @ local, a Jacobian too large to show"])]
     rows = [notation.lines(row)[0] for row in jacobian]
     weighed = zip(step.upstream.flat, rows, strict=True)
-    terms = [f"{notation.number(g)} * {row}" for g, row in weighed if g]
+    terms = [f"{number(g)} * {row}" for g, row in weighed if g]
     table = notation.lines(jacobian) if notation.fits(jacobian) else rows
     return [
         *rule,
@@ -122,10 +122,13 @@ def _product(trace: Trace, step: Step) -> list[tuple[str, list[str]]]:
 
 def _in_general(step: Step) -> str:
     """A rule in its own symbols, as in "for y = log(x), dy/dx is 1 / x"."""
-    names = symbols(step.output, step.rule)
-    y, x = names.pop(-1, "y"), names.get(step.position, "x")
-    gives = f"{x} gets" if local.is_whole_rule(step) else f"d{y}/d{x} is"
-    return printable(f"for {y} = {step.op}({', '.join(names.values())}), {gives} {step.formula}")
+    names, (_, y) = (
+        operations.input_symbols(step.output.origin.op, step.rule),
+        operations.ends(step.rule),
+    )
+    x = "".join(names[step.position : step.position + 1]) or "x"
+    gives = f"{x} gets" if operations.mentions_gradient(step.rule) else f"d{y}/d{x} is"
+    return printable(f"for {y} = {step.op}({', '.join(names)}), {gives} {step.formula}")
 
 
 def _sum(trace: Trace, parts: list[Step], numbers: dict[Step, int]) -> list[str]:
@@ -139,13 +142,17 @@ def _sum(trace: Trace, parts: list[Step], numbers: dict[Step, int]) -> list[str]
 @np.errstate(all="ignore")
 def _remark(trace: Trace, step: Step) -> list[tuple[str, list[str]]]:
     """The famous q - y, pointed out where the numbers show it."""
-    if step.output.op is not log_softmax_op or not step.upstream.size or (step.upstream > 0).any():
+    if (
+        step.output.origin.op.about.gives != "log distribution"
+        or not step.upstream.size
+        or (step.upstream > 0).any()
+    ):
         return []
     weights = -step.upstream.sum(axis=-1, keepdims=True)
-    q, y, weight = np.exp(step.output.result), -step.upstream / weights, weights.flat[0]
+    q, y, weight = np.exp(step.output.origin.result), -step.upstream / weights, weights.flat[0]
     if not np.allclose(step.contribution, weight * (q - y), rtol=1e-4, atol=1e-6 * weight):
         return []
-    scaled = "q - y" if np.isclose(weight, 1) else f"{notation.number(weight)} * (q - y)"
+    scaled = "q - y" if np.isclose(weight, 1) else f"{number(weight)} * (q - y)"
     return [("notice", [
         f"this is {scaled}, the prediction less the target",
         *_equals(f"q = softmax({trace.names[step.input]})", q),
@@ -157,15 +164,15 @@ def _added(terms: list[str]) -> list[str]:
     return [f"{'+' if i else ' '} {term}" for i, term in enumerate(terms)]
 
 
-def _shown(array: Value) -> list[str]:
+def _shown(array: np.ndarray) -> list[str]:
     array = np.asarray(array)
     if notation.fits(array):
         return notation.lines(array)
-    size = notation.number(notation.norm(array))
+    size = number(notation.norm(array))
     return [f"shape {array.shape}, {notation.summary(array)}, norm {size}"]
 
 
-def _equals(left: str, array: Value) -> list[str]:
+def _equals(left: str, array: np.ndarray) -> list[str]:
     lines = _shown(array)
     if len(lines) > 1:
         return [f"{left} =", *(f"  {line}" for line in lines)]

@@ -1,9 +1,12 @@
-"""Users' text, made safe to show."""
+"""Names, counts and numbers as text that is safe to show."""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable
+from typing import SupportsFloat
+
+import numpy as np
 
 
 class Names:
@@ -41,3 +44,20 @@ def printable(text: object) -> str:
 def plural(count: int, noun: str) -> str:
     """A count with its noun: "1 row", "2 rows"."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def number(x: SupportsFloat, digits: int = 4) -> str:
+    """A number. Trailing zeros show that it was rounded.
+
+    >>> number(4.5e-5), number(-1.0), number(-0.99999)
+    ('4.5e-05', '-1', '-1.000')
+    """
+    if isinstance(x, bool | int | np.bool_ | np.integer):
+        return str(x)
+    x = float(x) + 0.0  # -0.0 becomes 0.0
+    if 10**digits - 1 < abs(x) < 1e5:
+        return f"{x:.0f}"
+    short = f"{x:.{digits}g}"
+    if short == f"{x:.{digits + 3}g}":
+        return short
+    return f"{x:#.{digits}g}".removesuffix(".")

@@ -6,20 +6,24 @@ import warnings
 
 import numpy as np
 
+from ..engine.about import Gives
+from ..engine.graph import Node
+from ..engine.hints import Like, T
+from ..engine.op import Op
+from ..engine.operands import floating, operand
+from ..engine.ops.arrays import astype
+from ..engine.tensor import Tensor
 from . import checks
-from .engine.arrays import REARRANGING, cast, floating
-from .engine.op import Node, Op, Value, operand
-from .engine.softmax import softmax_op
-from .engine.tensor import Tensor
+from .reduction import named
 
 
-def matching(loss: str, prediction: Value, target: Value) -> tuple[Value, Value]:
+def matching(loss: str, prediction: Like[T], target: Like[T]) -> tuple[T, T]:
     """A prediction and a target of one shape. Either may also be a single number."""
     prediction, target = _not_empty(loss, prediction), _not_empty(loss, target)
     shapes = prediction.shape, target.shape
     if shapes[0] != shapes[1]:
         problem = f"{loss} got shapes {shapes[0]} and {shapes[1]}"
-        if shapes[1] == shapes[0][:-1] and _made_by(softmax_op, prediction):
+        if shapes[1] == shapes[0][:-1] and _gives(prediction) == "distribution":
             raise ValueError(f"{problem}; turn the labels into rows with one_hot(labels, classes)")
         if () not in shapes:
             pairs = zip(reversed(shapes[0]), reversed(shapes[1]), strict=False)
@@ -30,7 +34,7 @@ def matching(loss: str, prediction: Value, target: Value) -> tuple[Value, Value]
     return prediction, _as_target(prediction, target)
 
 
-def classified(loss: str, scores: Value, target: Value) -> tuple[Value, Value]:
+def classified(loss: str, scores: Like[T], target: Like[T]) -> tuple[T, T]:
     """Scores for each class, and a target that its shape shows to be labels or probabilities."""
     scores = floating(_not_empty(loss, scores))
     if scores.ndim == 0:
@@ -38,9 +42,7 @@ def classified(loss: str, scores: Value, target: Value) -> tuple[Value, Value]:
     target = numeric(target, scores.shape[-1])
     if target.shape == scores.shape[:-1]:
         labels = checks.labels(target, classes=scores.shape[-1])
-        if isinstance(target, Node):
-            labels.name = target.name
-        return scores, labels
+        return scores, _in_place_of(target, labels)
     if target.shape != scores.shape:
         raise ValueError(
             f"{loss} got scores of shape {scores.shape} and a target of shape {target.shape}; give "
@@ -51,20 +53,21 @@ def classified(loss: str, scores: Value, target: Value) -> tuple[Value, Value]:
     return scores, _as_target(scores, target)
 
 
-def numeric(labels: Value, classes: int) -> Value:
+def numeric(labels: Like[T], classes: int) -> T:
     """Labels that are numbers, not names."""
-    if isinstance(labels, Node):
-        return labels
-    labels = np.asarray(labels)
-    if labels.dtype.kind in "USO" and labels.size:
+    if (
+        not isinstance(labels, Node)
+        and (given := np.asarray(labels)).size
+        and given.dtype.kind in "USO"
+    ):
         raise ValueError(
-            f"label {labels.item(0)!r} is not a number; labels are whole numbers from 0 to "
+            f"label {given.item(0)!r} is not a number; labels are whole numbers from 0 to "
             f"{classes - 1} (np.unique(names, return_inverse=True) numbers them)"
         )
     return operand(labels)
 
 
-def class_weights(weight: Value, logits: Value) -> Value:
+def class_weights(weight: Like[T], logits: T) -> T:
     """One weight for each class, none of them negative."""
     weight = operand(weight)
     if weight.shape != logits.shape[-1:]:
@@ -76,41 +79,46 @@ def class_weights(weight: Value, logits: Value) -> Value:
     return like(logits, weight)
 
 
-def like(prediction: Value, x: Value) -> Value:
+def like(prediction: T, x: T) -> T:
     """A constant in the prediction's dtype, so that a float32 model has a float32 loss."""
     if x.dtype == prediction.dtype or getattr(x, "requires_grad", False):
         return x
-    converted = cast(x, dtype=prediction.dtype)
-    if isinstance(x, Node):
-        converted.name = x.name
-    return converted
+    return _in_place_of(x, astype(x, prediction.dtype))
 
 
-def warn_if_made_by(op: Op, x: Value, loss: str, remedy: str) -> None:
-    """Warn, at the line that called the loss, if the graph shows that `x` came out of `op`."""
-    if _made_by(op, x):
+def _in_place_of(x: T, converted: T) -> T:
+    return named(x.name, converted) if isinstance(x, Node) and x.name else converted
+
+
+def warn_if_squashed(kind: Gives, x: object, loss: str, remedy: str) -> None:
+    """Warn, at the line that called the loss, if the graph shows that `x` is probabilities."""
+    if (op := _maker(x)) and op.about.gives == kind:
         warnings.warn(
             f"{loss} was given the output of {op.name}, but does not take probabilities; {remedy}",
             stacklevel=3,
         )
 
 
-def _as_target(prediction: Value, target: Value) -> Value:
+def _as_target(prediction: T, target: T) -> T:
     """The target like the prediction, with a name for drawings to show."""
     target = like(prediction, target)
-    in_graph = isinstance(prediction, Node) and not isinstance(target, Node)
-    return Tensor(target, name="target") if in_graph else target
+    if isinstance(prediction, Tensor) and not isinstance(target, Tensor):
+        return Tensor(target, name="target")
+    return target
 
 
-def _made_by(op: Op, x: Value) -> bool:
-    while isinstance(x, Node) and x.op is not None:
-        if not (x.inputs and x.op.forward in REARRANGING):
-            return x.op is op
-        x = x.inputs[0]
-    return False
+def _maker(x: object) -> Op | None:
+    """The operation that computed the elements of `x`, however they were rearranged since."""
+    while isinstance(x, Node) and x.origin.inputs and x.origin.op.about.role == "moves":
+        x = x.origin.inputs[0]
+    return x.origin.op if isinstance(x, Node) else None
 
 
-def _not_empty(loss: str, x: Value) -> Value:
+def _gives(x: object) -> Gives | None:
+    return op.about.gives if (op := _maker(x)) else None
+
+
+def _not_empty(loss: str, x: Like[T]) -> T:
     x = operand(x)
     if x.size == 0:
         raise ValueError(f"{loss} got an empty batch, of shape {x.shape}; give at least one sample")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import jinja2
 
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("tinygrad_losses"),
+    loader=jinja2.PackageLoader("tinygrad_losses", "."),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,

@@ -5,15 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from .._text import plural, printable
+from ..engine.backprop import backpropagate
+from ..engine.graph import Node, history
+from ..engine.guards.rules import is_ours
+from ..engine.hints import Like
+from ..engine.modes import recording, setting
+from ..engine.op import routes
+from ..engine.operands import as_array
+from ..engine.tensor import Tensor
 from . import differences
-from .engine.backprop import backpropagate, history
-from .engine.op import Node, Value, as_array, recording, setting
-from .engine.tensor import Tensor
-from .text import plural, printable
+from .agreement import disagreement
 
 MOST_ELEMENTS = 3000  # of the inputs together, and of the output
 TOLERANCE = 1e-6  # relative, on top of the measurement's own error
@@ -34,7 +40,7 @@ class Verdict:
         return f"gradcheck {self.status}: {self.message}"
 
 
-def gradcheck(f: Callable[..., Value], *inputs: Value) -> Verdict:
+def gradcheck(f: Callable[..., Tensor], *inputs: Like[Tensor]) -> Verdict:
     """Compare every derivative of `f(*inputs)` with finite differences, in float64.
 
     The verdict is "inconclusive" at a kink, or where the gradient is too small to measure.
@@ -50,12 +56,12 @@ def gradcheck(f: Callable[..., Value], *inputs: Value) -> Verdict:
     with setting(recording, True):
         point = _point(f, inputs)
         verdict = _compare(f, point)
-        if verdict.status == "failed":
-            return Verdict("failed", f"{verdict.message} {_blame(f(*point))}")
-    return verdict
+        output = f(*point)
+        blame = [_blame(output)] if verdict.status == "failed" else []
+    return Verdict(verdict.status, " ".join([verdict.message, *blame, *_misleading(output)]))
 
 
-def _point(f: Callable[..., Value], inputs: Sequence[Value]) -> list[Value]:
+def _point(f: Callable[..., Any], inputs: Sequence[Any]) -> list[Any]:
     """Copies of the inputs. Those that are to be checked are float64 and require gradients."""
     chosen = any(isinstance(x, Node) and x.requires_grad for x in inputs)
     point, whole = [], []
@@ -79,7 +85,7 @@ def _point(f: Callable[..., Value], inputs: Sequence[Value]) -> list[Value]:
     return point
 
 
-def _evaluate(f: Callable[..., Value], point: list[Value]) -> Node:
+def _evaluate(f: Callable[..., Any], point: list[Any]) -> Node:
     output = f(*point)
     if not isinstance(output, Node):
         raise TypeError(
@@ -90,7 +96,7 @@ def _evaluate(f: Callable[..., Value], point: list[Value]) -> Node:
 
 
 @np.errstate(all="ignore")
-def _compare(f: Callable[..., Value], point: list[Value]) -> Verdict:
+def _compare(f: Callable[..., Any], point: list[Any]) -> Verdict:
     checked = {i: x for i, x in enumerate(point) if isinstance(x, Node) and x.requires_grad}
     output = _evaluate(f, point)
     if max(output.size, sum(x.size for x in checked.values())) > MOST_ELEMENTS:
@@ -155,7 +161,7 @@ def _by_the_rules(
 
 
 def _by_differences(
-    f: Callable[..., Value], point: list[Value], position: int, noise: np.ndarray
+    f: Callable[..., Any], point: list[Any], position: int, noise: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The Jacobian for one input and its errors, which are NaN where f refuses every step."""
     x, refused = point[position], set[int]()
@@ -178,18 +184,31 @@ def _by_differences(
     return measured, error
 
 
+def _uses(output: Node) -> list[tuple[Node, int]]:
+    """Each tensor and input whose rule the backward pass uses, in its order."""
+    nodes = (node for node in reversed(history(output)) if node.requires_grad)
+    return [(node, i) for node in nodes for i, _ in routes(node.origin.op, node.origin.inputs)]
+
+
+def _misleading(output: Node) -> list[str]:
+    """A sentence for each of the user's rules whose formula and function disagree."""
+    own = (use for use in _uses(output) if not is_ours(use[0].origin.rule(use[1]).function))
+    return list(dict.fromkeys(filter(None, (disagreement(node.origin, i) for node, i in own))))
+
+
 def _blame(output: Node) -> str:
     """Check each rule of the backward pass alone, at the values that its operation saw."""
-    uses: list[tuple[Node, int]] = []
-    seed = np.ones_like(output.value)
-    backpropagate(output, seed, listen=lambda node, position, *_: uses.append((node, position)))
-    for node, position in uses:
-        assert node.op is not None
-        alone = node.seen.copy()
+    for node, position in _uses(output):
+        alone = list(node.origin.seen)
         alone[position] = Tensor(alone[position], requires_grad=True)
         small = max(node.size, alone[position].size) <= MOST_ELEMENTS
-        if small and _compare(partial(node.op, **node.options), alone).status == "failed":
-            return f"The rule of {printable(node.op.name)} for its input {position} is wrong."
+        if (
+            small
+            and _compare(partial(node.origin.op, **node.origin.options), alone).status == "failed"
+        ):
+            return (
+                f"The rule of {printable(node.origin.op.name)} for its input {position} is wrong."
+            )
     return (
         "No rule fails by itself. The graph may be cut, by .data, detach() or a rule of None; "
         "for an inf or a NaN, see explain(loss).findings."

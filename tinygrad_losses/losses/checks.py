@@ -6,10 +6,10 @@ them use NumPy only, because `compile` prints them beside the code it writes.
 
 import numpy as np
 
-from .engine.op import define_op
+from ..engine.op import define_op
 
 
-def check_labels(labels: np.ndarray, classes: int) -> np.ndarray:
+def np_check_labels(labels: np.ndarray, classes: int) -> np.ndarray:
     """The labels as integers, each of them a class from 0 to classes - 1."""
     whole = labels.astype(np.intp, copy=False)
     wrong = whole.view(np.uintp) >= classes  # read as unsigned, a negative number is huge
@@ -23,14 +23,14 @@ def check_labels(labels: np.ndarray, classes: int) -> np.ndarray:
     return whole
 
 
-def check_non_negative(x: np.ndarray, what: str) -> None:
+def np_check_non_negative(x: np.ndarray, what: str) -> None:
     """Every element is 0 or more."""
     wrong = ~(x >= 0)
     if wrong.any():
         raise ValueError(f"{what} must be 0 or more, but one is {x[wrong][0]:.6g}")
 
 
-def check_distribution(p: np.ndarray, what: str, axis: int, dx: float, tolerance: float) -> None:
+def np_check_distribution(p: np.ndarray, what: str, axis: int, dx: float, tolerance: float) -> None:
     """Each distribution is non-negative and sums to 1."""
     totals = np.asarray(p.sum(axis=axis, dtype=np.float64) * dx)
     wrong = (p < 0).any(axis=axis) | ~(abs(totals - 1) <= tolerance)
@@ -42,17 +42,16 @@ def check_distribution(p: np.ndarray, what: str, axis: int, dx: float, tolerance
         )
 
 
-def check_probability(p: np.ndarray, what: str, advice: str) -> None:
+def np_check_probability(p: np.ndarray, what: str, advice: str) -> None:
     """Every element lies between 0 and 1."""
     wrong = (p < 0) | (p > 1)
     if wrong.any():
         raise ValueError(f"{what} must lie between 0 and 1, but one is {p[wrong][0]:.6g}; {advice}")
 
 
-labels = define_op("labels", check_labels, None)
-non_negative = define_op("non_negative", check_non_negative, None)
-distribution = define_op("distribution", check_distribution, None)
-probability = define_op("probability", check_probability, None)
+labels = define_op("labels", np_check_labels, None, role="checks")
+non_negative = define_op("non_negative", np_check_non_negative, None, role="checks")
+distribution = define_op("distribution", np_check_distribution, None, role="checks")
+probability = define_op("probability", np_check_probability, None, role="checks")
 
-ALL = (labels, non_negative, distribution, probability)
 SUM_TOLERANCE = 1e-4

@@ -1,0 +1,65 @@
+"""Whether the formula that a rule shows to people is what its function computes."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._text import printable
+from ..engine.backprop import by_the_rule
+from ..engine.graph import Origin
+from ..engine.ops import elementwise, softmax
+from ..formulas import operations
+from ..formulas.evaluation import evaluate
+from ..formulas.tree import parse
+
+_VOCABULARY: dict[str, Any] = {
+    **{name: f for name, f in vars(np).items() if isinstance(f, np.ufunc)},
+    **{name: getattr(np, name) for name in ("diag", "outer", "sum", "mean", "where", "pi", "e")},
+    **{name: getattr(elementwise, name) for name in ("sigmoid", "softplus", "relu")},
+    **{"softmax": softmax.softmax, "ln": np.log},
+}
+
+
+@np.errstate(all="ignore")
+def disagreement(origin: Origin, position: int) -> str:
+    """A sentence, if the formula has a value and no reading of it gives the function's result."""
+    g = np.random.default_rng(0).uniform(1, 2, origin.result.shape)
+    computed, rule = by_the_rule(origin, position, g), origin.rule(position)
+    readings = [r for r in _readings(origin, position, g) if r.shape == computed.shape]
+    tolerance = 1e-9 * np.abs(computed).max(initial=0)
+    if not readings or not np.isfinite([computed, *readings]).all():
+        return ""
+    if any(np.allclose(r, computed, rtol=1e-5, atol=tolerance + 1e-15) for r in readings):
+        return ""
+    return (
+        f"The formula and the function of {printable(origin.op.name)} disagree for its input "
+        f"{position}: drawings and explanations show {rule.formula!r}, which is not what the "
+        "function computes."
+    )
+
+
+def _readings(origin: Origin, position: int, g: np.ndarray) -> Iterator[np.ndarray]:
+    """What becomes of g if the formula is the whole product, a slope or a Jacobian."""
+    rule = origin.rule(position)
+    x, y = np.asarray(origin.seen[position]), origin.result
+    names = _VOCABULARY | {"n": operations.share(origin), **origin.options}
+    names |= dict(zip(operations.ends(rule), (g, y), strict=True))
+    names |= operations.bound(origin, origin.seen, rule)
+    try:
+        value = np.asarray(evaluate(parse(rule.formula), names), float)
+    except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError):
+        return  # it is prose, or uses words that only its author knows
+    if operations.mentions_gradient(rule):
+        yield value
+        return
+    shape = x.shape if y.size < x.size else y.shape
+    # A reduction's g lacks some axis of x, and the formula does not say which.
+    for spread in [g, *(np.expand_dims(g, axis) for axis in range(x.ndim) if g.ndim < x.ndim)]:
+        with contextlib.suppress(ValueError):
+            yield np.broadcast_to(spread * value, shape)
+    if value.shape == (y.size, x.size):
+        yield (g.ravel() @ value).reshape(x.shape)

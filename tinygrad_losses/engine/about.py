@@ -1,0 +1,45 @@
+"""What an operation says about itself, for the drawings, the findings and the compiler.
+
+None of it affects a derivative. Nothing outside the engine knows an operation by its name.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, TypedDict
+
+Role = Literal[
+    "moves",  # its result is its first input's own elements, rearranged
+    "joins",  # its inputs, however many, are laid side by side
+    "shares",  # it averages or takes the larger, and so shrinks a gradient by design
+    "branches",  # it chooses between inputs by a mask
+    "scales",  # it multiplies or divides
+    "misfit",  # losses use it to measure how wrong a prediction is
+    "checks",  # it is there to raise an error on bad values
+]
+Gives = Literal["distribution", "log distribution", "probability"]
+
+
+@dataclass(frozen=True)
+class About:
+    """`written` and `numpy` are formulas in the names of a rule's parameters, such as "a + b"."""
+
+    written: str | None = None  # for people; by default name(inputs)
+    numpy: str | None = None  # for the compiler; by default a call of the forward function
+    flat: str = ""  # where it lets little gradient through, and what to do
+    domain: str = ""  # where it gives inf or NaN, and what to do
+    role: Role | None = None
+    gives: Gives | None = None
+    real: bool = False  # whether it takes integers as float64
+
+
+class Description(TypedDict, total=False):
+    """The same, as keyword arguments."""
+
+    written: str
+    numpy: str
+    flat: str
+    domain: str
+    role: Role
+    gives: Gives
+    real: bool

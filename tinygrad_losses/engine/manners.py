@@ -1,0 +1,188 @@
+"""How a tensor passes for an array: operators, methods, conversions. No derivative is here."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import memory, modes
+from .graph import Node, Origin
+from .op import GIVEN
+from .operands import as_array, floating
+from .ops import arrays, elementwise, reductions, softmax
+from .storage import Storable
+
+if TYPE_CHECKING:
+    from .tensor import Tensor
+
+Method: TypeAlias = Callable[..., "Tensor"]
+
+
+def start(
+    data: object, requires_grad: bool, dtype: DTypeLike | None = None
+) -> tuple[np.ndarray, Origin]:
+    """The value and the origin of a tensor that is made from `data`."""
+    if modes.tape.get() is not None and isinstance(data, Manners) and not data.requires_grad:
+        twin = data.astype(dtype or data.dtype)  # in a trace, it follows `data` from batch to batch
+        return twin.value, twin.origin
+    array = np.asarray(as_array(data), dtype)
+    return memory.sealed(np.array(floating(array) if requires_grad else array)), GIVEN
+
+
+def _method(function: Callable[..., Any]) -> Method:
+    """A function whose first input is the tensor."""
+
+    def method(self: Tensor, *arguments: Any, **options: Any) -> Any:
+        return function(self, *arguments, **options)
+
+    method.__doc__ = (function.__doc__ or "").partition("\n")[0]
+    return method
+
+
+def _operator(function: Callable[..., Any]) -> tuple[Method, Method, Method]:
+    """The methods behind `t - x`, `x - t` and `t -= x`."""
+
+    def augmented(self: Tensor, other: Any) -> Any:
+        if not (self.is_leaf and self.requires_grad):  # only a parameter is updated in place
+            return function(self, other)
+        if modes.recording.get():
+            raise RuntimeError(
+                "a leaf that requires gradients cannot be changed in place while operations are "
+                "recorded; write `w.data -= 0.1 * w.grad` or `with no_grad(): w -= 0.1 * w.grad`"
+            )
+        self.data[...] = function(self, other).value
+        return self
+
+    return (
+        lambda self, other: function(self, other),
+        lambda self, other: function(other, self),
+        augmented,
+    )
+
+
+class Manners(Storable):
+    """The part of `Tensor` that only calls operations, or hands the values out."""
+
+    __add__, __radd__, __iadd__ = _operator(elementwise.add)
+    __sub__, __rsub__, __isub__ = _operator(elementwise.subtract)
+    __mul__, __rmul__, __imul__ = _operator(elementwise.multiply)
+    __truediv__, __rtruediv__, __itruediv__ = _operator(elementwise.divide)
+    __pow__, __rpow__, __ipow__ = _operator(elementwise.power)
+    __matmul__, __rmatmul__, __imatmul__ = _operator(reductions.matmul)
+    __neg__ = _method(elementwise.negate)
+    __abs__ = abs = _method(elementwise.abs)
+
+    __lt__, __gt__ = _method(elementwise.less), _method(elementwise.greater)
+    __le__, __ge__ = _method(elementwise.less_equal), _method(elementwise.greater_equal)
+    __eq__: Method = _method(elementwise.equal)  # type: ignore[assignment]
+    __ne__: Method = _method(elementwise.not_equal)  # type: ignore[assignment]
+    __hash__ = Node.__hash__  # == compares elements, but as a key a tensor is only itself
+    __and__ = __rand__ = _method(elementwise.both)
+    __or__ = __ror__ = _method(elementwise.either)
+    __invert__ = _method(elementwise.invert)
+
+    exp, expm1 = _method(elementwise.exp), _method(elementwise.expm1)
+    log, log1p = _method(elementwise.log), _method(elementwise.log1p)
+    sqrt, square = _method(elementwise.sqrt), _method(elementwise.square)
+    tanh, relu = _method(elementwise.tanh), _method(elementwise.relu)
+    sigmoid, softplus = _method(elementwise.sigmoid), _method(elementwise.softplus)
+    maximum, minimum = _method(elementwise.maximum), _method(elementwise.minimum)
+    clip, xlogy = _method(elementwise.clip), _method(elementwise.xlogy)
+    sum, mean = _method(reductions.sum), _method(reductions.mean)
+    max, min, argmax = _method(reductions.max), _method(reductions.min), _method(reductions.argmax)
+    matmul, broadcast_to = _method(reductions.matmul), _method(arrays.broadcast_to)
+    logsumexp, log_softmax = _method(softmax.logsumexp), _method(softmax.log_softmax)
+    softmax = _method(softmax.softmax)
+    astype, detach = _method(arrays.astype), _method(arrays.detach)
+
+    # Shape and indexing
+
+    @property
+    def T(self) -> Tensor:
+        """The axes in reverse order."""
+        return self.transpose()
+
+    @property
+    def mT(self) -> Tensor:
+        """Each matrix in a batch, transposed."""
+        return self.transpose(*range(self.ndim - 2), -1, -2)
+
+    def reshape(self, *shape: Any) -> Tensor:
+        """As in NumPy, `t.reshape(2, 3)` and `t.reshape((2, 3))` are the same."""
+        return arrays.reshape(self._viewed(), shape[0] if len(shape) == 1 else shape)
+
+    def transpose(self, *axes: Any) -> Tensor:
+        """As in NumPy, `t.transpose(1, 0)` and `t.transpose((1, 0))` are the same."""
+        return arrays.transpose(self._viewed(), axes[0] if len(axes) == 1 else axes or None)
+
+    def __getitem__(self, key: Any) -> Tensor:
+        return arrays.index(self._viewed(), key)
+
+    def __setitem__(self, key: Any, value: object) -> None:
+        raise TypeError(
+            "assigning to elements has no gradient; use where(mask, new, t), or t.data[...] = new"
+        )
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[i] for i in range(len(self)))
+
+    def _viewed(self) -> Tensor:
+        """Outside a graph, a view of a leaf shares its memory: `t[0].data[...] = 0` writes to t."""
+        if self.is_leaf and not (self.requires_grad and modes.recording.get()):
+            memory.lent(self)
+        return cast("Tensor", self)
+
+    # Ways out of the graph
+
+    def numpy(self) -> np.ndarray:
+        """A copy of the values."""
+        return self._read().copy()
+
+    def item(self) -> Any:
+        """The only element, as a Python number."""
+        if self.size != 1:
+            raise ValueError(f"a tensor of shape {self.shape} is not one number; use .data")
+        return self._read().item()
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        if self.requires_grad:
+            raise TypeError(
+                "making an array of a tensor that requires gradients would cut its graph; use "
+                "this package's functions (matmul, stack, ...), or .data for the values alone"
+            )
+        self._read()
+        return np.array(memory.lent(self), dtype, copy=copy)
+
+    __array_ufunc__ = None  # makes `ndarray * tensor` call Tensor.__rmul__
+
+    def __bool__(self) -> bool:
+        return bool(self._read())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __index__(self) -> int:
+        return operator.index(self._read())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else repr(self)
+
+    def __repr__(self) -> str:
+        parts = [np.array2string(self.value, separator=", ", prefix="Tensor(")]
+        parts += ["requires_grad=True"] * self.requires_grad
+        parts += [f"name={self.name!r}"] * (self.name is not None)
+        return f"Tensor({', '.join(parts)})"
+
+    def _read(self) -> np.ndarray:
+        modes.refuse_in_trace("reading a tensor's value")
+        return self.value

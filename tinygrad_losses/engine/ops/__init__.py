@@ -1,0 +1,5 @@
+"""The built-in operations, each forward function beside its rules.
+
+A function named np_... uses NumPy and its like alone, because `compile` prints it beside the
+code that it writes. Every other forward function gives its spelling as `numpy=`.
+"""

@@ -1,0 +1,215 @@
+"""Operations that move elements about. Each rule moves the gradient back where they came from."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import DTypeLike
+
+from ..guards.rules import stretches
+from ..hints import Like, Shape, T
+from ..op import Op, Rule, define_op
+from ..operands import operand
+
+cast_op = define_op(
+    "cast",
+    lambda x, dtype: np.array(x, dtype),
+    Rule("1", lambda g, y, x, dtype: g),  # the backward pass restores the input's dtype
+    numpy="np.array(x, dtype)",
+)
+detach = define_op("detach", lambda x: x.copy(), None, numpy="np.array(x)")
+
+
+def astype(x: Like[T], dtype: DTypeLike) -> T:
+    """`x` in another dtype."""
+    return cast_op(x, dtype=np.dtype(dtype))
+
+
+# Shapes
+
+reshape_op = define_op(
+    "reshape",
+    lambda x, shape: x.reshape(shape),
+    Rule("reshape(g, x.shape)", lambda g, y, x, shape: reshape(g, x.shape)),
+    numpy="x.reshape(shape)",
+    role="moves",
+)
+reverse_op = define_op(
+    "transpose",
+    lambda x: x.T,
+    Rule("g.T", lambda g, y, x: g.T),
+    written="x.T",
+    numpy="x.T",
+    role="moves",
+)
+transpose_op = define_op(
+    "transpose",
+    lambda x, axes: x.transpose(axes),
+    Rule(
+        "transpose(g, argsort(axes))", lambda g, y, x, axes: transpose(g, np.argsort(axes).tolist())
+    ),
+    numpy="x.transpose(axes)",
+    role="moves",
+)
+broadcast_op = define_op(
+    "broadcast_to",
+    lambda x, shape: np.full(shape, x),
+    Rule("1", lambda g, y, x, shape: g),
+    broadcasts=True,
+    numpy="np.full(shape, x)",
+)
+
+
+def reshape(x: Like[T], shape: Shape) -> T:
+    """The same elements in another shape; one length may be -1."""
+    return reshape_op(operand(x), shape=_as_tuple(shape))
+
+
+def transpose(x: Like[T], axes: Sequence[int] | None = None) -> T:
+    """`x` with its axes in the given order, or reversed."""
+    x = operand(x)
+    reverse = tuple(range(x.ndim))[::-1]
+    order = reverse if axes is None else normalize_axis_tuple(axes, x.ndim)
+    return reverse_op(x) if order == reverse else transpose_op(x, axes=order)
+
+
+def broadcast_to(x: Like[T], shape: Shape) -> T:
+    """`x` repeated to fill `shape`."""
+    x, shape = operand(x), _as_tuple(shape)
+    if not stretches(x.shape, shape):
+        raise ValueError(f"shape {x.shape} cannot be broadcast to {shape}")
+    return broadcast_op(x, shape=shape)
+
+
+def _as_tuple(shape: Shape) -> tuple[int, ...]:
+    return tuple(shape) if isinstance(shape, Iterable) else (shape,)
+
+
+# Indexing. The parts of an index are inputs, so that the graph keeps the ones that it used.
+
+
+def np_scatter(x: np.ndarray, *key: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Zeros, with x added at the index. An element that is indexed twice receives both."""
+    total = np.zeros(shape, x.dtype)
+    np.add.at(total, key, x)
+    return total
+
+
+index_op = define_op(
+    "index",
+    lambda x, *key: x[key],
+    Rule("scatter(g, key, shape=x.shape)", lambda g, y, x, *key: scatter(g, key, x.shape)),
+    written="x[key]",
+    numpy="x[key]",
+    role="moves",
+)
+scatter_op = define_op("scatter", np_scatter, Rule("g[key]", lambda g, y, x, *key, shape: g[key]))
+
+
+def index(x: Like[T], key: Any) -> T:
+    """x[key], with NumPy's slices, integer arrays and masks."""
+    parts: tuple[Like[T], ...] = key if isinstance(key, tuple) else (key,)
+    # NumPy makes floats of an empty list, except as an index.
+    parts = tuple(np.empty(0, int) if isinstance(p, list) and not p else p for p in parts)
+    return _with_key(index_op, len(parts))(x, *parts)
+
+
+def scatter(x: Like[T], key: tuple[Like[T], ...], shape: tuple[int, ...]) -> T:
+    """The reverse of indexing: zeros of `shape`, with `x` added at `key`."""
+    return _with_key(scatter_op, len(key))(x, *key, shape=shape)
+
+
+@functools.cache
+def _with_key(op: Op, parts: int) -> Op:
+    return replace(op, rules=op.rules + (None,) * parts)
+
+
+# One entry of each row, by its label.
+
+
+def np_positions(labels: np.ndarray, classes: int) -> np.ndarray:
+    """Where each row's label lies once the rows are laid end to end."""
+    starts = np.arange(0, labels.size * classes, classes).reshape(labels.shape)
+    positions: np.ndarray = starts + labels
+    return positions
+
+
+def np_pick(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """From each row, the entry at its label."""
+    return x.take(np_positions(labels, x.shape[-1]))
+
+
+def np_place(x: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
+    """Rows of zeros, with x at each row's label."""
+    rows = np.zeros((*labels.shape, classes), x.dtype)
+    rows.put(np_positions(labels, classes), x)
+    return rows
+
+
+pick = define_op(
+    "pick",
+    np_pick,
+    Rule("one_hot(label)", lambda g, y, x, label: place(g, label, classes=x.shape[-1])),
+    None,
+)
+place: Op = define_op(
+    "place",
+    np_place,
+    Rule("pick(g, label)", lambda g, y, x, label, classes: pick(g, label)),
+    None,
+)
+
+
+# Joining. These take any number of inputs, and get that many rules when they are called.
+
+concatenate_op = define_op(
+    "concatenate",
+    lambda *parts, axis: np.concatenate(parts, axis),
+    None,
+    numpy="np.concatenate([parts], axis=axis)",
+    role="joins",
+)
+stack_op = define_op(
+    "stack",
+    lambda *parts, axis: np.stack(parts, axis),
+    None,
+    numpy="np.stack([parts], axis=axis)",
+    role="joins",
+)
+
+
+def concatenate(tensors: Iterable[Like[T]], axis: int = 0) -> T:
+    """The tensors end to end along an existing axis."""
+    parts = _parts(tensors)
+    axis = normalize_axis_index(axis, min(part.ndim for part in parts))
+    ends = itertools.accumulate((part.shape[axis] for part in parts), initial=0)
+    spans = itertools.pairwise(ends)
+    rules = tuple(_share(axis, slice(a, b), f"{a}:{b}") for a, b in spans)
+    return replace(concatenate_op, rules=rules)(*parts, axis=axis)
+
+
+def stack(tensors: Iterable[Like[T]], axis: int = 0) -> T:
+    """The tensors side by side along a new axis."""
+    parts = _parts(tensors)
+    axis = normalize_axis_index(axis, parts[0].ndim + 1)
+    rules = tuple(_share(axis, i, str(i)) for i in range(len(parts)))
+    return replace(stack_op, rules=rules)(*parts, axis=axis)
+
+
+def _parts(tensors: Iterable[Like[T]]) -> list[T]:
+    parts = [operand(tensor) for tensor in tensors]
+    if not parts:
+        raise ValueError("there is nothing to join; give at least one tensor")
+    return parts
+
+
+def _share(axis: int, place: int | slice, written: str) -> Rule:
+    """Each input gets its own part of g."""
+    key = (slice(None),) * axis + (place,)
+    return Rule(f"g[{':, ' * axis}{written}]", lambda g, y, *parts, axis: g[key])

@@ -1,0 +1,271 @@
+"""Operations that treat each element alone, so that each rule is g times a plain derivative."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Unpack
+
+import numpy as np
+
+from ..about import Description
+from ..hints import Like, T
+from ..op import Op, Rule, define_op
+from ..operands import floating
+
+
+def _real(name: str, forward: Callable[..., Any], rule: Rule, **about: Unpack[Description]) -> Op:
+    """A function of one real number."""
+    about["real"] = True
+    return define_op(name, forward, rule, **about)
+
+
+def _infix(
+    name: str, sign: str, forward: np.ufunc, *rules: Rule, **about: Unpack[Description]
+) -> Op:
+    """An operation that is written between its two inputs."""
+    about["written"] = about["numpy"] = f"a {sign} b"
+    return define_op(name, forward, *(rules or [None, None]), broadcasts=True, **about)
+
+
+# Arithmetic
+
+negate = define_op("negate", np.negative, Rule("-1", lambda g, y, x: -g), written="-x", numpy="-x")
+add = _infix(
+    "add", "+", np.add,
+    Rule("1", lambda g, y, a, b: g),
+    Rule("1", lambda g, y, a, b: g),
+)  # fmt: skip
+subtract = _infix(
+    "subtract", "-", np.subtract,
+    Rule("1", lambda g, y, a, b: g),
+    Rule("-1", lambda g, y, a, b: -g),
+)  # fmt: skip
+multiply = _infix(
+    "multiply", "*", np.multiply,
+    Rule("b", lambda g, y, a, b: g * b),
+    Rule("a", lambda g, y, a, b: g * a),
+    role="scales",
+)  # fmt: skip
+divide = _infix(
+    "divide", "/", np.divide,
+    Rule("1 / b", lambda g, y, a, b: g / b),
+    Rule("-y / b", lambda g, y, a, b: -g * y / b),
+    role="scales",
+    domain="The divisor is 0, or too near it. Add a small constant to it.",
+)  # fmt: skip
+
+
+def _power_by_base(g: Any, y: Any, a: Any, b: Any) -> Any:
+    # a**0 is constant, but at a = 0 the formula would make its slope 0 * inf.
+    if isinstance(b, int | float):
+        return g * b * a ** (b - 1 if b else 0)
+    return g * b * a ** where((a == 0) & (b == 0), 0, floating(b) - 1)
+
+
+power = _infix(
+    "power", "**", np.power,
+    Rule("b * a**(b - 1)", _power_by_base),
+    # 0**b is constant too, so there log(1) stands in for log(0).
+    Rule("y * log(a)", lambda g, y, a, b: g * y * log(a + (a == 0))),
+    role="misfit",
+    domain="The power overflows, or its base is 0 or negative where that is not allowed. Keep the "
+    "base positive and moderate.",
+)  # fmt: skip
+square = _real(
+    "square",
+    np.square,
+    Rule("2 * x", lambda g, y, x: g * (2 * x)),
+    written="x**2",
+    numpy="x**2",
+    role="misfit",
+)
+sqrt = _real(
+    "sqrt",
+    np.sqrt,
+    Rule("1 / (2 * y)", lambda g, y, x: g / (2 * y)),
+    domain="sqrt has no value below 0 and no finite slope at 0. Keep its input positive, for "
+    "instance by adding a small constant.",
+)
+
+# Exponentials and logarithms
+
+_OVERFLOW = (
+    "The result is too large for a float. Subtract the maximum first, or use softmax, "
+    "log_softmax, logsumexp or softplus, which do that for you."
+)
+_LOGARITHM = (
+    "A logarithm needs a positive input. For the logarithm of a probability, use log_softmax or "
+    "a loss that takes logits; for p * log(p), use xlogy."
+)
+
+exp = _real("exp", np.exp, Rule("y", lambda g, y, x: g * y), domain=_OVERFLOW)
+expm1 = _real("expm1", np.expm1, Rule("exp(x)", lambda g, y, x: g * exp(x)), domain=_OVERFLOW)
+log: Op = _real(
+    "log", np.log, Rule("1 / x", lambda g, y, x: g / x), role="misfit", domain=_LOGARITHM
+)
+log1p = _real(
+    "log1p",
+    np.log1p,
+    Rule("1 / (1 + x)", lambda g, y, x: g / (1 + x)),
+    role="misfit",
+    domain=_LOGARITHM,
+)
+
+# Smooth activations
+
+
+def np_sigmoid(x: np.ndarray) -> np.ndarray:
+    """1 / (1 + exp(-x)). An overflow gives 1 / inf = 0, which is right."""
+    y: np.ndarray = 1 / (1 + np.exp(-x))
+    return y
+
+
+sigmoid: Op = _real(
+    "sigmoid",
+    np_sigmoid,
+    # 1 - y rounds to 0 once x passes 37; sigmoid(-x) is the same number, exactly.
+    Rule("y * (1 - y)", lambda g, y, x: g * y * sigmoid(-x)),
+    gives="probability",
+    flat="A sigmoid is flat far from 0. Keep its input small or, if it is the output, use "
+    "binary_cross_entropy_with_logits.",
+)
+tanh = _real(
+    "tanh",
+    np.tanh,
+    Rule("1 - y**2", lambda g, y, x: g * (1 - y**2)),
+    flat="tanh is flat far from 0. Standardise the inputs, or start from smaller weights.",
+)
+softplus = _real(
+    "softplus",
+    lambda x: np.logaddexp(0, x),
+    Rule("sigmoid(x)", lambda g, y, x: g * sigmoid(x)),
+    numpy="np.logaddexp(0, x)",
+    role="misfit",
+)
+
+# Comparisons, which have no derivative. They are operations so that a compiled step repeats them.
+
+sign = define_op("sign", np.sign, None)
+less = _infix("less", "<", np.less)
+less_equal = _infix("less_equal", "<=", np.less_equal)
+greater = _infix("greater", ">", np.greater)
+greater_equal = _infix("greater_equal", ">=", np.greater_equal)
+equal = _infix("equal", "==", np.equal)
+not_equal = _infix("not_equal", "!=", np.not_equal)
+both = _infix("and", "&", np.bitwise_and)
+either = _infix("or", "|", np.bitwise_or)
+invert = define_op("not", np.invert, None, written="~x", numpy="~x")
+
+# Functions with a kink. At the kink itself they follow PyTorch.
+
+abs = define_op("abs", np.abs, Rule("sign(x)", lambda g, y, x: g * sign(x)), role="misfit")
+relu = define_op(
+    "relu",
+    lambda x: np.maximum(x, 0),
+    Rule("x > 0", lambda g, y, x: where(x > 0, g, 0)),
+    numpy="np.maximum(x, 0)",
+    flat="relu is flat below 0, and no input that matters is above it.",
+)
+where: Op = define_op(
+    "where",
+    lambda mask, a, b: np.where(mask, a, b),
+    None,
+    Rule("mask", lambda g, y, mask, a, b: where(mask, g, 0)),
+    Rule("1 - mask", lambda g, y, mask, a, b: where(mask, 0, g)),
+    broadcasts=True,
+    numpy="np.where(mask, a, b)",
+    role="branches",
+)
+
+
+def _if_larger(g: Any, a: Any, b: Any) -> Any:
+    """All of g where a is larger than b, and half of it at a tie."""
+    return where(a == b, g / 2, where(a < b, 0, g))
+
+
+maximum = define_op(
+    "maximum",
+    np.maximum,
+    Rule("a > b", lambda g, y, a, b: _if_larger(g, a, b)),
+    Rule("b > a", lambda g, y, a, b: _if_larger(g, b, a)),
+    broadcasts=True,
+    role="shares",
+)
+minimum = define_op(
+    "minimum",
+    np.minimum,
+    Rule("a < b", lambda g, y, a, b: _if_larger(g, b, a)),
+    Rule("b < a", lambda g, y, a, b: _if_larger(g, a, b)),
+    broadcasts=True,
+    role="shares",
+)
+clip_op = define_op(
+    "clip",
+    lambda x, low, high: np.minimum(np.maximum(x, low), high),
+    Rule("x == y", lambda g, y, x, low, high: where(y == x, g, 0)),
+    Rule(
+        "(x < low) & (low < high)", lambda g, y, x, low, high: where((x < low) & (low < high), g, 0)
+    ),
+    Rule("(y != x) & (y == high)", lambda g, y, x, low, high: where((y != x) & (y == high), g, 0)),
+    broadcasts=True,
+    numpy="np.clip(x, low, high)",
+    flat="clip is flat outside its bounds.",
+)
+
+
+def clip(x: Like[T], min: Like[T] | None = None, max: Like[T] | None = None) -> T:
+    """`x` held between two bounds; None is no bound."""
+    return clip_op(x, -np.inf if min is None else min, np.inf if max is None else max)
+
+
+# Products in which 0 times an infinite logarithm is 0. Done in two steps, that would be NaN.
+
+
+def np_weigh(p: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """p * x, where 0 * inf is 0: what has no probability adds nothing to an expectation."""
+    return np.where((p == 0) & np.isinf(x), 0, p * x)
+
+
+def np_xlogy(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """a * log(b), where 0 * log(0) is 0."""
+    return np_weigh(a, np.log(b))
+
+
+def np_xlog1py(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """a * log(1 + b), exact for tiny b, where 0 * log(0) is 0."""
+    return np_weigh(a, np.log1p(b))
+
+
+def _ratio(a: Any, b: Any) -> Any:
+    """a / b, where 0 / 0 is 0."""
+    return a / where((a == 0) & (b == 0), 1, b)
+
+
+weigh = define_op(
+    "weigh",
+    np_weigh,
+    Rule("x", lambda g, y, p, x: g * x),
+    Rule("p", lambda g, y, p, x: g * p),
+    broadcasts=True,
+    written="p * x",
+)
+xlogy = define_op(
+    "xlogy",
+    np_xlogy,
+    Rule("log(b)", lambda g, y, a, b: g * log(b)),
+    Rule("a / b", lambda g, y, a, b: g * _ratio(a, b)),
+    broadcasts=True,
+    written="a * log(b)",
+    role="misfit",
+    domain=_LOGARITHM,
+)
+xlog1py = define_op(
+    "xlog1py",
+    np_xlog1py,
+    Rule("log(1 + b)", lambda g, y, a, b: g * log1p(b)),
+    Rule("a / (1 + b)", lambda g, y, a, b: g * _ratio(a, 1 + b)),
+    broadcasts=True,
+    written="a * log(1 + b)",
+    role="misfit",
+    domain=_LOGARITHM,
+)

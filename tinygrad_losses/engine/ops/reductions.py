@@ -1,0 +1,154 @@
+"""Operations that combine many elements into one: sums, extremes and matrix products."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from ..hints import Axis, Like, T
+from ..op import Op, Rule, define_op
+from ..operands import floating, operand
+from .arrays import broadcast_op, reshape
+from .elementwise import where
+
+
+def reduced_axes(x: T, axis: Axis) -> tuple[int, ...]:
+    """The axes of `x` that `axis` means, counted from 0."""
+    return tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
+
+
+def kept_shape(x: T, axis: Axis) -> tuple[int, ...]:
+    """The shape of `x` reduced with keepdims=True."""
+    axes = reduced_axes(x, axis)
+    return tuple(1 if i in axes else length for i, length in enumerate(x.shape))
+
+
+def count(x: T, axis: Axis) -> int:
+    """How many elements of `x` go into each result."""
+    return int(x.size) if axis is None else math.prod(x.shape[i] for i in reduced_axes(x, axis))
+
+
+def _aligned(g: T, x: T, axis: Axis) -> T:
+    """A reduced array, shaped to broadcast against the `x` that it was reduced from."""
+    return g if g.ndim in (0, x.ndim) else reshape(g, kept_shape(x, axis))
+
+
+def _sum_rule(g: T, y: T, x: T, axis: Axis, keepdims: bool) -> T:
+    return broadcast_op(_aligned(g, x, axis), shape=x.shape)
+
+
+def _mean_rule(g: T, y: T, x: T, axis: Axis, keepdims: bool) -> T:
+    return _sum_rule(g / count(x, axis), y, x, axis, keepdims)
+
+
+def _extreme_rule(g: Any, y: Any, x: Any, axis: Axis, keepdims: bool) -> Any:
+    winners = x == _aligned(y, x, axis)  # ties share the gradient equally
+    return where(winners, _aligned(g, x, axis) / sum(winners, axis, keepdims=True), 0)
+
+
+def np_row_sum(x: np.ndarray) -> np.ndarray:
+    """The sum along the last axis. As a product it is several times faster on short rows."""
+    total: np.ndarray = x @ np.ones((x.shape[-1], 1), x.dtype)
+    return total
+
+
+def _along(name: str, rule: Rule | None) -> Op:
+    """The array method of this name."""
+    return define_op(
+        name,
+        lambda x, axis, keepdims: getattr(x, name)(axis, keepdims=keepdims),
+        rule,
+        numpy=f"x.{name}(axis=axis, keepdims=keepdims)",
+    )
+
+
+sum_op = _along("sum", Rule("1", _sum_rule))
+max_op = _along("max", Rule("x == y", _extreme_rule))
+min_op = _along("min", Rule("x == y", _extreme_rule))
+argmax_op = _along("argmax", None)
+mean_op = define_op(
+    "mean",
+    lambda x, axis, keepdims: x.sum(axis, keepdims=keepdims) / count(x, axis),
+    Rule("1 / n", _mean_rule),
+    numpy="x.sum(axis=axis, keepdims=keepdims) / n",
+    role="shares",
+)
+row_sum = define_op(
+    "row_sum", np_row_sum, Rule("1", lambda g, y, x: broadcast_op(g, shape=x.shape))
+)
+
+
+def sum(x: Like[T], axis: Axis = None, keepdims: bool = False) -> T:
+    """The sum along `axis`, or of everything."""
+    return sum_op(operand(x), axis=axis, keepdims=keepdims)
+
+
+def mean(x: Like[T], axis: Axis = None, keepdims: bool = False) -> T:
+    """The mean along `axis`, or of everything."""
+    return mean_op(floating(x), axis=axis, keepdims=keepdims)
+
+
+def max(x: Like[T], axis: Axis = None, keepdims: bool = False) -> T:
+    """The largest element along `axis`, or of everything."""
+    return max_op(operand(x), axis=axis, keepdims=keepdims)
+
+
+def min(x: Like[T], axis: Axis = None, keepdims: bool = False) -> T:
+    """The smallest element along `axis`, or of everything."""
+    return min_op(operand(x), axis=axis, keepdims=keepdims)
+
+
+def argmax(x: Like[T], axis: int | None = None, keepdims: bool = False) -> T:
+    """The position of the first largest element. It has no gradient."""
+    return argmax_op(operand(x), axis=axis, keepdims=keepdims)
+
+
+def _matmul(by_a: Rule, by_b: Rule) -> Op:
+    return define_op(
+        "matmul", np.matmul, by_a, by_b, broadcasts=True, written="a @ b", numpy="a @ b"
+    )
+
+
+# Order matters in a product of matrices, so these formulas show where g stands.
+matrix_matrix = _matmul(
+    Rule("g @ b.T", lambda g, y, a, b: g @ b.T),
+    Rule("a.T @ g", lambda g, y, a, b: a.T @ g),
+)
+matrix_vector = _matmul(
+    Rule("outer(g, b)", lambda g, y, a, b: g[:, None] * b),
+    Rule("a.T @ g", lambda g, y, a, b: a.T @ g),
+)
+vector_matrix = _matmul(
+    Rule("b @ g", lambda g, y, a, b: b @ g),
+    Rule("outer(a, g)", lambda g, y, a, b: a[:, None] * g),
+)
+vector_vector = _matmul(
+    Rule("b", lambda g, y, a, b: g * b),
+    Rule("a", lambda g, y, a, b: g * a),
+)
+batch_batch = _matmul(
+    Rule("g @ b.mT", lambda g, y, a, b: g @ b.mT),
+    Rule("a.mT @ g", lambda g, y, a, b: a.mT @ g),
+)
+_PRODUCTS = {
+    (2, 2): matrix_matrix, (2, 1): matrix_vector, (1, 2): vector_matrix, (1, 1): vector_vector,
+}  # fmt: skip
+
+
+def matmul(a: Like[T], b: Like[T]) -> T:
+    """a @ b, for vectors, matrices and batches of matrices."""
+    a, b = operand(a), operand(b)
+    left, right = a.shape, b.shape
+    if not (left and right) or left[-1] != right[-2 if len(right) > 1 else 0]:
+        raise ValueError(
+            f"matmul got shapes {left} and {right}; the first needs as many columns as the "
+            "second has rows (for a product of elements, use *)"
+        )
+    if op := _PRODUCTS.get((len(left), len(right))):
+        return op(a, b)
+    if len(right) == 1:  # beside a batch, a vector is a matrix of one column, or of one row
+        return batch_batch(a, b[:, None])[..., 0]
+    return batch_batch(a[None], b)[..., 0, :] if len(left) == 1 else batch_batch(a, b)

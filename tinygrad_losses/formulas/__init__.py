@@ -1,0 +1,1 @@
+"""A formula as a tree: parsed once, and then printed or evaluated."""

@@ -1,0 +1,73 @@
+"""A formula's value, and the arithmetic in it that can be done before there are values."""
+
+from __future__ import annotations
+
+import operator as python
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from .tree import Formula, literal, operator
+
+_INFIX: dict[str, Callable[..., Any]] = {
+    "+": python.add, "-": python.sub, "*": python.mul, "/": python.truediv, "**": python.pow,
+    "@": python.matmul, "<": python.lt, "<=": python.le, ">": python.gt, ">=": python.ge,
+    "==": python.eq, "!=": python.ne, "&": python.and_, "|": python.or_,
+}  # fmt: skip
+_PREFIX: dict[str, Callable[..., Any]] = {"-": python.neg, "~": python.invert}
+_WORDS = {"None": None, "True": True, "False": False, "...": ...}
+_MEMBERS = {"T", "mT", "shape", "size", "sum", "mean", "max", "min", "reshape"}
+
+
+def evaluate(formula: Formula, names: Mapping[str, Any]) -> Any:
+    """The value, given those of its symbols and functions. A LookupError for any that is not."""
+    kind, head, parts = formula
+    values = [evaluate(part, names) for part in parts if part.kind != "keyword"]
+    options = {p.head: evaluate(p.parts[0], names) for p in parts if p.kind == "keyword"}
+    match kind:
+        case "number":
+            return head
+        case "symbol":
+            return names[head]
+        case "operator":
+            return (_INFIX if len(parts) == 2 else _PREFIX)[head](*values)
+        case "call":
+            return names[head.rpartition(".")[2]](*values, **options)
+        case "method" if head in _MEMBERS:
+            return getattr(values[0], head)(*values[1:], **options)
+        case "attribute" if head in _MEMBERS:
+            return getattr(values[0], head)
+        case "index":
+            return values[0][values[1] if len(values) == 2 else tuple(values[1:])]
+        case "slice":
+            return slice(*values)
+        case "group":
+            return tuple(values) if head == "()" else values
+    return _WORDS[head]
+
+
+def simplified(formula: Formula) -> Formula:
+    """The formula with sums and products of numbers worked out, and factors of 1 dropped.
+
+    >>> from .printer import as_text
+    >>> from .tree import parse
+    >>> as_text(simplified(parse("2 * t**(2 - 1)")))
+    '2 * t'
+    """
+    kind, sign, parts = formula = formula._replace(parts=tuple(map(simplified, formula.parts)))
+    if kind != "operator":
+        return formula
+    if all(part.kind == "number" for part in parts) and sign in ("+", "-", "*"):
+        return literal(evaluate(formula, {}))
+    one = literal(1)
+    match sign, parts:
+        case "*" | "/" | "**", (a, b) if b == one:
+            return a
+        case "*", (a, b) if a == one:
+            return b
+        case "*", (a, b) if literal(-1) in (a, b):
+            return simplified(operator("-", a if b == literal(-1) else b))
+        case "**", (_, b) if b == literal(0):
+            return one
+        case "-", (Formula("operator", "-", (a,)),):
+            return a
+    return formula

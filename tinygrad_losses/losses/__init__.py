@@ -1,0 +1,20 @@
+"""The losses. Each is a few visible operations, so that its graph reads like its formula.
+
+Classes lie along the last axis, and any axes before it index samples. Every loss takes
+`reduction="mean"`, `"sum"` or `"none"`.
+"""
+
+from .classification import (
+    binary_cross_entropy,
+    binary_cross_entropy_with_logits,
+    cross_entropy,
+    kl_loss,
+    nll_loss,
+    one_hot,
+)
+from .regression import mae_loss, mse_loss
+
+__all__ = [
+    "binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "kl_loss",
+    "mae_loss", "mse_loss", "nll_loss", "one_hot",
+]  # fmt: skip

@@ -1,0 +1,137 @@
+"""Losses that compare predicted probabilities with the true class."""
+
+from __future__ import annotations
+
+import operator
+
+import numpy as np
+
+from ..engine.hints import Like, T
+from ..engine.ops.arrays import pick, place
+from ..engine.ops.elementwise import (
+    add,
+    divide,
+    multiply,
+    softplus,
+    subtract,
+    weigh,
+    xlog1py,
+    xlogy,
+)
+from ..engine.ops.reductions import sum
+from ..engine.ops.softmax import log_softmax_op
+from . import arguments, checks
+from .reduction import Reduction, named, reduced
+
+
+def cross_entropy(
+    logits: Like[T],
+    target: Like[T],
+    weight: Like[T] | None = None,
+    label_smoothing: float = 0.0,
+    reduction: Reduction = "mean",
+) -> T:
+    """-Σ p log q, where q = softmax(logits). Its gradient on the logits is q - p.
+
+    The target p is class labels or rows of probabilities. `weight` has one factor for each
+    class, and makes the mean a weighted one. `label_smoothing` spreads that share of each
+    target evenly over the classes.
+
+    >>> float(cross_entropy([40.0, 0.0], 0))
+    4.248354255291589e-18
+    """
+    arguments.warn_if_squashed(
+        "distribution", logits, "cross_entropy", "pass the logits themselves"
+    )
+    logits, target = arguments.classified("cross_entropy", logits, target)
+    if not 0 <= label_smoothing <= 1:
+        raise ValueError(f"label_smoothing must lie between 0 and 1, but is {label_smoothing}")
+    log_q = named("log_q", log_softmax_op(logits))
+    if weight is None and not label_smoothing:
+        return reduced("CE", _surprise(log_q, target), reduction)
+
+    classes, smoothing = logits.shape[-1], float(label_smoothing)
+    p = target if target.shape == logits.shape else arguments.like(logits, one_hot(target, classes))
+    smoothed = p * (1 - smoothing) + smoothing / classes if smoothing else p
+    if weight is None:
+        return reduced("CE", _surprise(log_q, smoothed), reduction)
+    weight = arguments.class_weights(weight, logits)
+    losses = _surprise(log_q, multiply(smoothed, weight))
+    if reduction == "mean":
+        return named("CE", divide(sum(losses), sum(multiply(p, weight))))
+    return reduced("CE", losses, reduction)
+
+
+def kl_loss(logits: Like[T], target: Like[T], reduction: Reduction = "mean") -> T:
+    """KL(p ‖ q) = Σ p log p - Σ p log q for each sample, where q = softmax(logits).
+
+    That is the cross-entropy less the entropy of the target p, which is 0 for a label.
+    """
+    arguments.warn_if_squashed("distribution", logits, "kl_loss", "pass the logits themselves")
+    logits, target = arguments.classified("kl_loss", logits, target)
+    losses = _surprise(named("log_q", log_softmax_op(logits)), target)
+    if target.shape == logits.shape:
+        entropy = named("entropy", -sum(xlogy(target, target), axis=-1))
+        losses = subtract(named("CE", losses), entropy)
+    return reduced("KL", losses, reduction)
+
+
+def nll_loss(log_probabilities: Like[T], labels: Like[T], reduction: Reduction = "mean") -> T:
+    """Negative log-likelihood: -log q[label]. After `log_softmax`, this is cross-entropy."""
+    arguments.warn_if_squashed(
+        "distribution", log_probabilities, "nll_loss", "use log_softmax in its place"
+    )
+    log_q, labels = arguments.classified("nll_loss", log_probabilities, labels)
+    return reduced("NLL", _surprise(log_q, labels), reduction)
+
+
+def binary_cross_entropy(
+    probabilities: Like[T], target: Like[T], reduction: Reduction = "mean"
+) -> T:
+    """-[y log h + (1 - y) log(1 - h)], for predicted probabilities h and targets y."""
+    h, y = arguments.matching("binary_cross_entropy", probabilities, target)
+    advice = "for logits, use binary_cross_entropy_with_logits"
+    checks.probability(h, what="binary_cross_entropy's probabilities", advice=advice)
+    _check_binary(y)
+    log_likelihood = named("log_likelihood", add(xlogy(y, h), xlog1py(subtract(1, y), -h)))
+    return reduced("BCE", -log_likelihood, reduction)
+
+
+def binary_cross_entropy_with_logits(
+    logits: Like[T], target: Like[T], reduction: Reduction = "mean"
+) -> T:
+    """Binary cross-entropy of h = sigmoid(logits). Its gradient on the logits is h - y.
+
+    -log h is softplus(-logits) and -log(1 - h) is softplus(logits), so h is never rounded.
+    """
+    loss = "binary_cross_entropy_with_logits"
+    arguments.warn_if_squashed("probability", logits, loss, "pass the logits themselves")
+    x, y = arguments.matching(loss, logits, target)
+    _check_binary(y)
+    if_one, if_zero = named("loss_if_1", softplus(-x)), named("loss_if_0", softplus(x))
+    return reduced("BCE", add(weigh(y, if_one), weigh(subtract(1, y), if_zero)), reduction)
+
+
+def one_hot(labels: Like[T], classes: int) -> T:
+    """One row for each label, with 1 at the label and 0 elsewhere.
+
+    >>> one_hot([2, 0], 3)
+    array([[0., 0., 1.],
+           [1., 0., 0.]])
+    """
+    classes = operator.index(classes)
+    if classes < 1:
+        raise ValueError(f"one_hot needs at least one class, but got {classes}")
+    labels = checks.labels(arguments.numeric(labels, classes), classes=classes)
+    return named("one_hot", place(np.float64(1), labels, classes=classes))
+
+
+def _check_binary(target: T) -> None:
+    checks.probability(target, what="binary targets", advice="code the two classes as 0 and 1")
+
+
+def _surprise(log_q: T, target: T) -> T:
+    """-Σ p log q for each sample. A label leaves one term of the sum, so that one is picked."""
+    if target.shape == log_q.shape:
+        return -sum(named("p_log_q", weigh(target, log_q)), axis=-1)
+    return -named("log_q_true", pick(log_q, target))
