@@ -67,6 +67,30 @@ SAMPLES = {
     "tanh": Sample(lambda x: x.tanh(), [(2, 3)]),
     "sigmoid": Sample(lambda x: x.sigmoid(), [(2, 3)]),
     "softplus": Sample(tl.softplus, [(2, 3)], lambda x: x.exp().log1p()),
+    "sin and cos": Sample(lambda x: x.sin() * x.cos(), [(2, 3)]),
+    "other bases": Sample(lambda x: x.log2() * x.log10(), [(2, 3)], positive=True),
+    "sign": Sample(lambda x: x.sign() * x * x, [(2, 3)]),
+    "prod": Sample(lambda x: x.prod(), [(2, 3)]),
+    "prod axis": Sample(lambda x: x.prod(0, True), [(4, 2)]),
+    "cumsum": Sample(lambda x: x.cumsum(0), [(3, 2)]),
+    "var": Sample(lambda x: x.var(1), [(2, 3)], lambda x: x.var(1, correction=0)),
+    "std": Sample(lambda x: x.std(ddof=1), [(2, 3)], lambda x: x.std()),
+    "norm": Sample(lambda x: x.norm(), [(2, 3)]),
+    "norm of 3": Sample(lambda x: x.norm(3, 1), [(2, 3)]),
+    "dot": Sample(tl.dot, [(2, 3), (2, 3, 2)], lambda a, b: _torch().tensordot(a, b, ([1], [1]))),
+    "outer": Sample(lambda a, b: a.outer(b), [(2,), (3,)]),
+    "diag": Sample(lambda x: x.diag(1).diag(-1), [(3, 3)]),
+    "squeeze": Sample(lambda x: x.squeeze().expand_dims(0), [(2, 1)], lambda x: x.T),
+    "take_along_axis": Sample(
+        lambda x: x.take_along_axis(LABELS, 1),
+        [(2, 4)],
+        lambda x: x.gather(1, _torch().tensor(LABELS)),
+    ),
+    "list": Sample(
+        lambda a, b: tl.exp([[a, b], [b, a]]),
+        [(), ()],
+        lambda a, b: _torch().stack([a, b, b, a]).view(2, 2).exp(),
+    ),
     "abs": Sample(abs, [(2, 3)]),
     "relu": Sample(lambda x: x.relu(), [(2, 3)]),
     "maximum": Sample(lambda a, b: a.maximum(b), PAIR),
@@ -157,6 +181,45 @@ SAMPLES = {
         lambda x, t: tl.binary_cross_entropy_with_logits(x, t.sigmoid()),
         [(2, 3)] * 2,
         lambda x, t: _losses().binary_cross_entropy_with_logits(x, t.sigmoid()),
+    ),
+    "huber_loss": Sample(
+        lambda a, b: tl.huber_loss(a, b, 0.8),
+        [(4, 3)] * 2,
+        lambda a, b: _losses().huber_loss(a, b, delta=0.8),
+    ),
+    "hinge_loss": Sample(
+        lambda x: tl.hinge_loss(x, LABELS[1], 0.5),
+        [(3, 4)],
+        lambda x: 4 * _losses().multi_margin_loss(x, _torch().tensor(LABELS[1]), margin=0.5),
+    ),
+    "focal_loss": Sample(
+        lambda x: tl.focal_loss(x, 1, 0.5) + tl.focal_loss(x, 2),
+        [(3,)],
+        lambda x: (
+            -((1 - (q := x.softmax(0))[1]) ** 0.5) * q[1].log() - (1 - q[2]) ** 2 * q[2].log()
+        ),
+    ),
+    "gaussian_nll_loss": Sample(
+        tl.gaussian_nll_loss,
+        [(2, 3)] * 3,
+        lambda m, t, v: -_torch().distributions.Normal(m, v.sqrt()).log_prob(t).mean(),
+        positive=True,
+    ),
+    "gaussian_kl": Sample(
+        tl.info.gaussian_kl,
+        [(3,)] * 4,
+        lambda m, v, n, w: (d := _torch().distributions).kl_divergence(
+            d.Normal(m, v**0.5), d.Normal(n, w**0.5)
+        ),
+        positive=True,
+    ),
+    "js_divergence": Sample(
+        lambda a, b: tl.info.js_divergence(a.softmax(), b.softmax()),
+        [(3,)] * 2,
+        lambda a, b: sum(
+            (p * (2 * p / (a.softmax(0) + b.softmax(0))).log()).sum() / 2
+            for p in (a.softmax(0), b.softmax(0))
+        ),
     ),
     "info": Sample(
         lambda a, b: (

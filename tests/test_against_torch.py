@@ -161,3 +161,16 @@ def test_different_layouts_and_defaults():
     ours, theirs = tl.Tensor([1.0]), tensor([1.0])
     ours.detach().data[0] = theirs.detach()[0] = 2
     assert (ours.item(), theirs.item()) == (1, 2)
+
+
+def test_the_spellings_that_differ():
+    values = [[1.0, 1.0, 0.0], [0.0, 2.0, 4.0]]
+    ours, theirs = tl.Tensor(values, requires_grad=True), tensor(values, True)
+    with pytest.warns(tl.SlipWarning):
+        assert (ours.transpose(0, 1).shape, theirs.transpose(0, 1).shape) == ((2, 3), (3, 2))
+    assert (ours.size, theirs.size()) == (6, (2, 3))
+    assert (ours[1].var().item(), theirs[1].var().item()) == (8 / 3, 4)
+    ours.max(axis=1, keepdims=True).sum().backward()
+    theirs.max(dim=1, keepdim=True).values.sum().backward()
+    assert (ours.grad[0].tolist(), theirs.grad[0].tolist()) == ([0.5, 0.5, 0], [1, 0, 0])
+    assert tl.nn.Linear(1, 1, 0).bias is not None and torch.nn.Linear(1, 1, 0).bias is None

@@ -97,3 +97,12 @@ def test_ctrl_c_ends_the_study_cleanly(tmp_path):
         _, err = process.communicate()
     assert process.returncode == 130 and "interrupted" in err and "Traceback" not in err
     assert (tmp_path / "results.json").read_text() == "earlier"
+
+
+def test_a_reader_that_stops_early_is_no_error_and_loses_no_file(tmp_path):
+    command = [sys.executable, "-m", "tinygrad_losses", "explain", "--logits", "1", "2"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*command, "--target", "0", "--out", tmp_path], **pipes) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+    assert (tmp_path / "ce.html").exists()

@@ -1,4 +1,6 @@
 import re
+import shutil
+import subprocess
 import sys
 from xml.etree import ElementTree
 
@@ -156,3 +158,26 @@ def test_numbers_keep_their_significant_figures():
     for x in np.random.default_rng(0).normal(size=200) * 10.0 ** np.arange(-200, 200, 2):
         assert float(notation.number(x, 3)) == pytest.approx(x, rel=5e-3, abs=0)
     assert notation.norm([3e-200, 4e-200]) == pytest.approx(5e-200, abs=0)
+
+
+def test_drawing_works_from_threads_and_without_stderr(engine):
+    program = f"""
+import os, shutil, concurrent.futures, tinygrad_losses as tl
+shutil.which = lambda name: {shutil.which("dot")!r}
+drawing = tl.draw(tl.Tensor(1.0, requires_grad=True).exp())
+threads = concurrent.futures.ThreadPoolExecutor(4)
+pictures = set(threads.map(type(drawing)._repr_svg_, [drawing] * 8))
+os.write(2, b"still open")
+os.close(2)
+print(pictures == {{drawing._repr_svg_()}})
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("True\n", "still open")
+
+
+def test_a_png_past_cairos_limit_gets_a_message(engine, tmp_path):
+    y = tl.Tensor(1.0, requires_grad=True)
+    for _ in range(200):
+        y = y + 1
+    with pytest.raises(ValueError, match=r"32,767.*\.svg"):
+        tl.draw(y).save(tmp_path / "tall.png")

@@ -132,9 +132,8 @@ def test_an_array_on_the_left_gives_a_tensor():
 
 @pytest.mark.parametrize(
     "cut",
-    [np.asarray, tl.Tensor, lambda x: np.dot(x, x), lambda x: tl.Tensor([x, x]),
-     lambda x: tl.Tensor([x[0], x[1]]), lambda x: tl.sum([x[0], 1.0]), lambda x: x * [x[0], 1]],
-)  # fmt: skip
+    [np.asarray, tl.Tensor, lambda x: tl.Tensor([x, x]), lambda x: np.array([x[0], x[1]])],
+)
 def test_the_graph_is_never_cut_silently(cut):
     with pytest.raises(TypeError, match="cut its graph"):
         cut(leaf([1.0, 2.0]))
@@ -236,11 +235,11 @@ def test_a_wrong_rule_is_named_and_changes_no_gradient():
 
 
 def test_a_rule_in_numpy_gives_first_derivatives_and_refuses_second():
-    sin = tl.define_op("sin", np.sin, tl.Rule("cos(x)", lambda g, y, x: g * np.cos(x)))
+    sinh = tl.define_op("sinh", np.sinh, tl.Rule("cosh(x)", lambda g, y, x: g * np.cosh(x)))
     x = leaf(1.0)
-    (slope,) = tl.grad(sin(x), [x], create_graph=True)
-    assert_close(slope, np.cos(1))
-    with pytest.raises(TypeError, match="sin works on arrays only"):
+    (slope,) = tl.grad(sinh(x), [x], create_graph=True)
+    assert_close(slope, np.cosh(1))
+    with pytest.raises(TypeError, match="sinh works on arrays only"):
         slope.backward()
 
 

@@ -147,6 +147,13 @@ def test_a_fault_gets_one_finding_and_a_mark_in_the_drawing(name):
     assert "penwidth=2.5" in tl.draw(build()).source
 
 
+@pytest.mark.parametrize("shift", [10, 0, -5])
+def test_a_softmax_by_hand_is_judged_over_all_its_routes(shift):
+    e = tl.exp(leaf(np.array([5, 0, -5]) + shift))
+    (finding,) = tl.explain(tl.mse_loss(e / e.sum(), [0, 0, 1])).findings
+    assert "and x, over all its routes: it shrinks by a factor of 150," in finding
+
+
 def network(activation):
     train, _, _ = tl.data.load_iris().split(0)
     return tl.nn.MLP([4, 16, 16, 3], activation, rng=0)(train.features), train.labels
@@ -172,6 +179,8 @@ HEALTHY = {
     "a mean of many": lambda: leaf(np.ones(10**5)).mean(),
     "a sum of many": lambda: (leaf(1.0) + np.ones(10**5)).sum(),
     "weight decay": lambda: 1 + 1e-4 * leaf([1, 2]).square().sum(),
+    "a factor that is 0 for now": lambda: (u := leaf(0.0)) * leaf(2.0) + 3 * u,
+    "two misfits in balance": lambda: (((w := leaf([2, 2])) - 1) ** 2 + (w - 3) ** 2).sum(),
     "a skip connection": lambda: with_a_dead_branch(leaf(30.0)),
     **{name: lambda name=name: tl.cross_entropy(*network(name)) for name in ("tanh", "relu")},
     "MSE on a new network": lambda: mse(*network("tanh")),

@@ -31,6 +31,7 @@ WORDS = vars(np) | {
     "pick": lambda x, label: np.take_along_axis(x, label[..., None], -1)[..., 0],
     "place": lambda x, label, classes: np.eye(classes)[label] * np.asarray(x)[..., None],
     "scatter": lambda x, *key, shape: scatter(x, key[0] if type(key[0]) is tuple else key, shape),
+    "prod": lambda x: x.prod(-1),
     "cast": np.asarray,
     "detach": np.asarray,
     "stack": lambda *parts, axis: np.stack(parts, axis),

@@ -11,20 +11,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from . import _allocator, info, nn, optim  # noqa: F401
-from .engine.ops.arrays import broadcast_to, concatenate, reshape, stack, transpose
 from .engine.derivatives import grad, hessian, jacobian
-from .engine.ops.elementwise import (
-    abs, clip, exp, expm1, log, log1p, maximum, minimum, relu, sigmoid, softplus, sqrt, square,
-    tanh, where, xlogy,
-)  # fmt: skip
-from .engine.modes import no_grad
+from .engine.guards.warning import SlipWarning
+from .engine.no_grad import no_grad
 from .engine.op import Rule, define_op
-from .engine.ops.reductions import argmax, matmul, max, mean, min, sum
+from .engine.ops.arrays import broadcast_to, concatenate, reshape, stack, transpose
+from .engine.ops.composed import (
+    diag, dot, expand_dims, norm, outer, squeeze, std, take_along_axis, var,
+)  # fmt: skip
+from .engine.ops.elementwise import (
+    abs, clip, cos, exp, expm1, log, log1p, log2, log10, maximum, minimum, relu, sigmoid, sign, sin,
+    softplus, sqrt, square, tanh, where, xlogy,
+)  # fmt: skip
+from .engine.ops.reductions import argmax, cumsum, matmul, max, mean, min, prod, sum
 from .engine.ops.softmax import log_softmax, logsumexp, softmax
 from .engine.tensor import Tensor
 from .losses import (
-    binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy, kl_loss, mae_loss,
-    mse_loss, nll_loss, one_hot,
+    binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy, focal_loss,
+    gaussian_nll_loss, hinge_loss, huber_loss, kl_loss, mae_loss, mse_loss, nll_loss, one_hot,
 )  # fmt: skip
 
 __version__ = "0.1.0"
@@ -58,11 +62,13 @@ else:
 
 
 __all__ = [
-    "Rule", "Tensor", "abs", "argmax", "binary_cross_entropy", "binary_cross_entropy_with_logits",
-    "broadcast_to", "clip", "compile", "concatenate", "cross_entropy", "data", "define_op", "draw",
-    "exp", "explain", "expm1", "grad", "gradcheck", "hessian", "info", "jacobian", "kl_loss",
-    "l1_loss", "log", "log1p", "log_softmax", "logsumexp", "mae_loss", "matmul", "max", "maximum",
-    "mean", "min", "minimum", "mse_loss", "nll_loss", "nn", "no_grad", "one_hot", "optim", "relu",
-    "reshape", "sigmoid", "softmax", "softplus", "sqrt", "square", "stack", "study", "sum", "tanh",
-    "transpose", "where", "xlogy",
+    "Rule", "SlipWarning", "Tensor", "abs", "argmax", "binary_cross_entropy",
+    "binary_cross_entropy_with_logits", "broadcast_to", "clip", "compile", "concatenate", "cos",
+    "cross_entropy", "cumsum", "data", "define_op", "diag", "dot", "draw", "exp", "expand_dims",
+    "explain", "expm1", "focal_loss", "gaussian_nll_loss", "grad", "gradcheck", "hessian",
+    "hinge_loss", "huber_loss", "info", "jacobian", "kl_loss", "l1_loss", "log", "log1p", "log2",
+    "log10", "log_softmax", "logsumexp", "mae_loss", "matmul", "max", "maximum", "mean", "min",
+    "minimum", "mse_loss", "nll_loss", "nn", "no_grad", "norm", "one_hot", "optim", "outer", "prod",
+    "relu", "reshape", "sigmoid", "sign", "sin", "softmax", "softplus", "sqrt", "square", "squeeze",
+    "stack", "std", "study", "sum", "take_along_axis", "tanh", "transpose", "var", "where", "xlogy",
 ]  # fmt: skip

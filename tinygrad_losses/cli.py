@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import io
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -49,7 +50,7 @@ def _explain(options: argparse.Namespace) -> None:
     functions = chosen(_once_each(options.loss))
     losses = {name: f(logits, options.target).named(title(name)) for name, f in functions.items()}
     explanations = {name: explain(loss) for name, loss in losses.items()}
-    print(*explanations.values(), sep="\n\n\n")
+    _say("\n\n\n".join(map(str, explanations.values())))
     if options.out:
         for name, explanation in explanations.items():
             explanation.save(options.out / f"{name}.html")
@@ -59,7 +60,7 @@ def _explain(options: argparse.Namespace) -> None:
                 drawing.save(options.out / f"graph.{suffix}")
         except NoGraphvizError as problem:
             print(f"{PROGRAM}: {problem}", file=sys.stderr)
-        print(f"\nThe drawing and a page for each loss are in {printable(options.out)}")
+        _say(f"\nThe drawing and a page for each loss are in {printable(options.out)}")
 
 
 def _compare(options: argparse.Namespace) -> None:
@@ -72,11 +73,19 @@ def _compare(options: argparse.Namespace) -> None:
     if reading and options.data is None:
         raise ValueError(f"--{next(iter(reading))} describes a table; name it with --data FILE")
     data = load_iris() if options.data is None else load_csv(options.data, **reading)
-    print(data, end="\n\n", flush=True)
+    _say(f"{data}\n")
     study = compare(data, _once_each(options.losses), **settings)
-    print(study, flush=True)
+    _say(str(study))
     study.save(options.out)
-    print(f"\nThe report is {printable(options.out / 'report.html')}")
+    _say(f"\nThe report is {printable(options.out / 'report.html')}")
+
+
+def _say(text: str) -> None:
+    """Print. If the reader has had enough, as `head` has, the files are still worth writing."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _once_each(names: list[str]) -> list[str]:

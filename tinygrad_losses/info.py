@@ -11,13 +11,16 @@ import math
 
 from numpy.lib.array_utils import normalize_axis_index
 
+from .engine.guards import takes_axis
 from .engine.hints import Like, T
 from .engine.operands import floating
-from .engine.ops.elementwise import log, subtract, xlogy
+from .engine.ops.elementwise import add, divide, log, square, subtract, xlogy
 from .engine.ops.reductions import sum
 from .losses import checks
 
-__all__ = ["cross_entropy", "entropy", "kl_divergence", "self_information"]
+__all__ = [
+    "cross_entropy", "entropy", "gaussian_kl", "js_divergence", "kl_divergence", "self_information",
+]  # fmt: skip
 
 _DENSITY_TOLERANCE = 0.05  # a grid is coarse, and cuts off the tails
 
@@ -29,6 +32,7 @@ def self_information(p: Like[T], base: float = math.e) -> T:
     return _negated_in(base, log(p))
 
 
+@takes_axis
 def entropy(p: Like[T], base: float = math.e, axis: int = -1, dx: float | None = None) -> T:
     """H(p) = -Σ p log p, the expected self-information.
 
@@ -39,6 +43,7 @@ def entropy(p: Like[T], base: float = math.e, axis: int = -1, dx: float | None =
     return _negated_in(base, _total(xlogy(p, p), axis, dx))
 
 
+@takes_axis
 def cross_entropy(
     p: Like[T], q: Like[T], base: float = math.e, axis: int = -1, dx: float | None = None
 ) -> T:
@@ -47,12 +52,36 @@ def cross_entropy(
     return _negated_in(base, _total(xlogy(p, q), axis, dx))
 
 
+@takes_axis
 def kl_divergence(
     p: Like[T], q: Like[T], base: float = math.e, axis: int = -1, dx: float | None = None
 ) -> T:
     """KL(p ‖ q) = Σ p log(p / q) = H(p, q) - H(p): the length wasted by coding p as q."""
     p, q, axis = _pair(p, q, axis, dx)
     return _negated_in(base, _total(subtract(xlogy(p, q), xlogy(p, p)), axis, dx))
+
+
+@takes_axis
+def js_divergence(p: Like[T], q: Like[T], base: float = math.e, axis: int = -1) -> T:
+    """The mean of KL(p ‖ m) and KL(q ‖ m), where m = (p + q) / 2. Symmetric, and at most 1 bit."""
+    p, q, axis = _pair(p, q, axis, None)
+    m = divide(add(p, q), 2)
+    return divide(add(kl_divergence(p, m, base, axis), kl_divergence(q, m, base, axis)), 2)
+
+
+def gaussian_kl(
+    mean_p: Like[T], variance_p: Like[T], mean_q: Like[T] = 0.0, variance_q: Like[T] = 1.0
+) -> T:
+    """KL(p ‖ q) of two normal distributions, for each element. By default q is the standard one.
+
+    >>> float(gaussian_kl(2.0, 1.0))
+    2.0
+    """
+    for variance in (variance_p, variance_q):
+        checks.positive(floating(variance), what="variances")
+    ratio = divide(variance_p, variance_q)
+    shift = divide(square(subtract(floating(mean_p), mean_q)), variance_q)
+    return divide(add(subtract(subtract(ratio, 1), log(ratio)), shift), 2)
 
 
 def _total(terms: T, axis: int, dx: float | None) -> T:

@@ -8,9 +8,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from .engine import memory
+from .engine.guards import loops
+from .engine.operands import unwrapped
 from .engine.tensor import Tensor
 
-__all__ = ["SGD", "Adam"]
+__all__ = ["SGD", "Adam", "RMSprop"]
 
 
 class Optimizer:
@@ -18,6 +20,7 @@ class Optimizer:
 
     def __init__(self, params: Iterable[Tensor], lr: float, weight_decay: float) -> None:
         self.params = parameter_list(params)
+        loops.note_optimised(self.params)
         self.lr: float | np.ndarray = _within("lr", lr)
         self.weight_decay = _within("weight_decay", weight_decay)
 
@@ -26,12 +29,18 @@ class Optimizer:
         for parameter in self.params:
             parameter.grad = None
 
-    @np.errstate(all="ignore")
     def step(self) -> None:
-        """Update every parameter that has a gradient."""
-        for parameter in self.params:
-            if parameter.grad is not None:
-                gradient = parameter.grad
+        """Update every parameter that has a gradient and is not frozen."""
+        loops.check_step(self.params)
+        self._update(self.params)
+
+    @np.errstate(all="ignore")
+    def _update(self, params: list[Tensor]) -> None:
+        for parameter in params:
+            if parameter.grad is not None and parameter.requires_grad:
+                gradient = np.asarray(parameter.grad)
+                if gradient.itemsize < 4:  # in float16, 1e-8 and the square of 1e-4 are both 0
+                    gradient = gradient.astype(np.float32)
                 if self.weight_decay:
                     gradient = gradient + self.weight_decay * parameter.value
                 memory.subtract(parameter, self._change(parameter, gradient))
@@ -97,9 +106,34 @@ class Adam(Optimizer):
         return change
 
 
+class RMSprop(Optimizer):
+    """Steps by the gradient, divided by its running root mean square."""
+
+    def __init__(
+        self,
+        params: Iterable[Tensor],
+        lr: float = 1e-2,
+        alpha: float = 0.99,
+        eps: float = 1e-8,
+        weight_decay: float = 0.0,
+        momentum: float = 0.0,
+    ) -> None:
+        super().__init__(params, lr, weight_decay)
+        self.alpha, self.eps = _within("alpha", alpha, below=1), _within("eps", eps)
+        self.momentum = _within("momentum", momentum)
+        self._moments: dict[Tensor, tuple[np.ndarray | float, np.ndarray | float]] = {}
+
+    def _change(self, parameter: Tensor, gradient: np.ndarray) -> np.ndarray:
+        mean_square, velocity = self._moments.get(parameter, (0.0, 0.0))
+        mean_square = self.alpha * mean_square + (1 - self.alpha) * gradient**2
+        velocity = self.momentum * velocity + gradient / (np.sqrt(mean_square) + self.eps)
+        self._moments[parameter] = mean_square, velocity
+        return np.asarray(self.lr * velocity)
+
+
 def parameter_list(params: Iterable[Tensor]) -> list[Tensor]:
     """The parameters, each once, checked to be leaves."""
-    listed = [params] if isinstance(params, Tensor) else list(params)
+    listed = [params] if isinstance(params, Tensor) else list(map(unwrapped, params))
     if not listed:
         raise ValueError("there are no parameters; pass model.parameters() or a list of tensors")
     for position, parameter in enumerate(listed):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
@@ -10,18 +10,21 @@ from typing import Any, Literal
 import numpy as np
 
 from .._text import plural, printable
+from ..engine import memory
 from ..engine.backprop import backpropagate
 from ..engine.graph import Node, history
 from ..engine.guards.rules import is_ours
 from ..engine.hints import Like
 from ..engine.modes import recording, setting
 from ..engine.op import routes
-from ..engine.operands import as_array
+from ..engine.operands import Wrapper, unwrapped
 from ..engine.tensor import Tensor
 from . import differences
 from .agreement import disagreement
+from .point import Point, arguments_for
 
 MOST_ELEMENTS = 3000  # of the inputs together, and of the output
+SAMPLE = 30  # elements of each captured tensor, when together they have more than that
 TOLERANCE = 1e-6  # relative, on top of the measurement's own error
 MEASURABLE = 1e-4  # the error allowed in a measurement, relative to its input's largest slope
 
@@ -41,147 +44,178 @@ class Verdict:
 
 
 def gradcheck(f: Callable[..., Tensor], *inputs: Like[Tensor]) -> Verdict:
-    """Compare every derivative of `f(*inputs)` with finite differences, in float64.
+    """Compare the derivatives of `f(*inputs)` with finite differences, in float64.
 
-    The verdict is "inconclusive" at a kink, or where the gradient is too small to measure.
-    Labels, masks and indices are held fixed. So is a Tensor that does not require gradients,
-    if another input does.
+    Every leaf that the result depends on is checked, so `gradcheck(lambda: loss(model(x), y))`
+    checks a model. The verdict is "inconclusive" at a kink, or where the gradient is too small to
+    measure. Labels, masks and indices are held fixed. So is a Tensor that does not require
+    gradients, if another input does.
 
     >>> import tinygrad_losses as tl
     >>> gradcheck(tl.softmax, [1.0, 2.0]).status, gradcheck(tl.abs, 0.0).status
     ('passed', 'inconclusive')
     """
-    if not inputs:
-        raise TypeError("gradcheck needs a point to check at, as in gradcheck(f, [1.0, 2.0])")
+    f = Wrapper.taking_tensors(f, inputs)
     with setting(recording, True):
-        point = _point(f, inputs)
-        verdict = _compare(f, point)
-        output = f(*point)
-        blame = [_blame(output)] if verdict.status == "failed" else []
-    return Verdict(verdict.status, " ".join([verdict.message, *blame, *_misleading(output)]))
+        point = Point(f, arguments_for(f, [unwrapped(x) for x in inputs]))
+        if not inputs:
+            _check_takes_nothing(point)
+        with point.with_captured():
+            verdict = _compare(point)
+            output = point.evaluate()
+            blame = [_blame(output)] if verdict.status == "failed" else []
+            return Verdict(
+                verdict.status, " ".join([verdict.message, *blame, *_misleading(output)])
+            )
 
 
-def _point(f: Callable[..., Any], inputs: Sequence[Any]) -> list[Any]:
-    """Copies of the inputs. Those that are to be checked are float64 and require gradients."""
-    chosen = any(isinstance(x, Node) and x.requires_grad for x in inputs)
-    point, whole = [], []
-    for position, x in enumerate(inputs):
-        array, name = (x.value, x.name) if isinstance(x, Node) else (as_array(x), None)
-        varies = not (chosen and isinstance(x, Node) and not x.requires_grad)
-        real = array.dtype.kind == "f"
-        point.append(Tensor(array, varies and real, name, np.float64 if real else None))
-        if varies and array.dtype.kind in "iu":
-            whole.append(position)
-    # Whole numbers are checked if f can be differentiated by them, and otherwise are labels.
-    for position in whole:
-        trial = point.copy()
-        x = trial[position] = Tensor(point[position], True, point[position].name)
-        alone = not any(other.requires_grad for other in point) and position == whole[-1]
-        try:
-            if alone or x in set(history(_evaluate(f, trial))):
-                point = trial
-        except (IndexError, TypeError):
-            continue
-    return point
-
-
-def _evaluate(f: Callable[..., Any], point: list[Any]) -> Node:
-    output = f(*point)
-    if not isinstance(output, Node):
+def _check_takes_nothing(point: Point) -> None:
+    try:
+        point.evaluate()
+    except TypeError as problem:
         raise TypeError(
-            f"the function returned {type(output).__name__}; it must return one Tensor, "
-            "computed from its arguments by tensor operations"
-        )
-    return output
+            f"{problem}; gradcheck needs a point to check at, as in gradcheck(f, [1.0, 2.0]), "
+            "or a function of no arguments"
+        ) from problem
 
 
 @np.errstate(all="ignore")
-def _compare(f: Callable[..., Any], point: list[Any]) -> Verdict:
-    checked = {i: x for i, x in enumerate(point) if isinstance(x, Node) and x.requires_grad}
-    output = _evaluate(f, point)
-    if max(output.size, sum(x.size for x in checked.values())) > MOST_ELEMENTS:
+def _compare(point: Point) -> Verdict:
+    output = point.evaluate()
+    elements = _elements_to_check(point, output)
+    if not np.isfinite(output.value).all():
+        return Verdict("inconclusive", "the function is not finite here; check another point.")
+    if not memory.same(output.value, point.evaluate().value):
+        return Verdict("inconclusive", "two calls gave two results; fix what is random first.")
+
+    jacobians = {x: np.zeros((output.size, len(chosen))) for x, chosen in elements.items()}
+    noise = np.zeros(output.size)
+    for row, gradients in enumerate(_rows(output, seed=1)):
+        noise[row] = _rounding(gradients)
+        for x, chosen in elements.items():
+            jacobians[x][row] = gradients[x].flat[chosen] if x in gradients else 0
+
+    connected, doubts, count = set(history(output)), [], 0
+    for x, chosen in elements.items():
+        verdict = _compare_leaf(point, output, x, chosen, jacobians[x], noise)
+        if verdict is None:
+            continue
+        if verdict.status == "failed":
+            return verdict
+        if x in connected:
+            doubts += [verdict] * (not verdict)
+            count += jacobians[x].size
+    if failure := _compare_scaled(point, output, elements, jacobians):
+        return Verdict("failed", failure)
+    if doubts or not count:
+        return doubts[0] if doubts else Verdict("inconclusive", "there is no derivative to check.")
+    message = f"finite differences confirm {plural(count, 'derivative')}."
+    if any(len(chosen) < x.size for x, chosen in elements.items()):
+        message += f" The captured tensors are large, so {SAMPLE} elements of each were checked."
+    return Verdict("passed", message)
+
+
+def _elements_to_check(point: Point, output: Node) -> dict[Node, np.ndarray]:
+    captured = sum(x.size for x in point.captured)
+    if max(output.size, sum(x.size for x in point.leaves) - captured) > MOST_ELEMENTS:
         raise ValueError(
             f"gradcheck takes up to {MOST_ELEMENTS:,} elements in and as many out; a rule that is "
             "right for a small array is right for a large one, so check a small one"
         )
-    if not np.isfinite(output.value).all():
-        return Verdict("inconclusive", "the function is not finite here; check another point.")
-
-    # Starting from -2 as well as from 1 exposes a rule that forgets to multiply by g.
-    (jacobians, noise), (scaled, _) = (_by_the_rules(output, checked, seed) for seed in (1, -2))
-    connected, doubts, count = set(history(output)), [], 0
-    for position, x in checked.items():
-        measured, error = _by_differences(f, point, position, noise)
-        if not measured.size or (np.isnan(error).any() and len(checked) > 1):
-            continue  # f refuses to have this one moved: it is a target
-        error = np.nan_to_num(error, nan=np.inf, posinf=np.inf)
-        describe = partial(_describe, position, x, output)
-        for seed, claimed in [(1, jacobians[position]), (-2, scaled[position])]:
-            if (at := _worst(claimed / seed, measured, error)) is not None:
-                start = "" if seed == 1 else f" from g = {seed}"
-                return Verdict(
-                    "failed",
-                    f"{describe(at)}, the backward pass{start} gives {claimed.flat[at]:.8g}, "
-                    f"but finite differences give {seed * measured.flat[at]:.8g}.",
-                )
-        if x in connected and error.max() > MEASURABLE * np.abs(measured).max():
-            doubts.append(f"{describe(error.argmax())}, {_why_unsure(error.max())}")
-        count += measured.size * (x in connected)
-    if doubts or not count:
-        return Verdict("inconclusive", doubts[0] if doubts else "there is no derivative to check.")
-    return Verdict("passed", f"finite differences confirm {plural(count, 'derivative')}.")
+    elements = {x: np.arange(x.size) for x in point.leaves}
+    if captured > MOST_ELEMENTS:
+        rng = np.random.default_rng(0)
+        elements |= {x: rng.permutation(x.size)[:SAMPLE] for x in point.captured}
+    return elements
 
 
-def _worst(claimed: np.ndarray, measured: np.ndarray, error: np.ndarray) -> np.intp | None:
-    """The position of the derivative that misses its measurement by most, if any does."""
-    excess = np.abs(claimed - measured) - 10 * error - TOLERANCE * np.abs(measured)
-    # An inf or a NaN is wrong only where the slope is known to be finite.
-    known = error < MEASURABLE * max(np.abs(measured).max(), 1)
-    excess = np.where(np.isfinite(claimed), excess, np.where(known, np.inf, 0))
-    return excess.argmax() if excess.max() > 0 else None
-
-
-def _by_the_rules(
-    output: Node, inputs: dict[int, Node], seed: float
-) -> tuple[dict[int, np.ndarray], np.ndarray]:
-    """`seed` times the Jacobian for each input, and the rounding error to expect in each output."""
-    jacobians = {position: np.zeros((output.size, x.size)) for position, x in inputs.items()}
-    noise = np.zeros(output.size)
+def _rows(output: Node, seed: float) -> Iterator[dict[Node, np.ndarray]]:
+    """A backward pass from each element of the output: `seed` times a row of the Jacobian."""
     for row in range(output.size):
         start = np.zeros(output.shape)
         start.flat[row] = seed
-        gradients = backpropagate(output, start)
-        for position, x in inputs.items():
-            jacobians[position][row] = np.ravel(gradients.get(x, 0))
-        # Every value on the way is rounded, and its gradient says how much that matters.
-        for node, g in gradients.items():
-            rounding = np.spacing(np.abs(node.value)) if node.dtype.kind == "f" else 0
-            noise[row] += 2 * np.nan_to_num(np.abs(g) * rounding, posinf=0).sum()
-    return jacobians, noise
+        yield {x: np.asarray(g) for x, g in backpropagate(output, start).items()}
 
 
-def _by_differences(
-    f: Callable[..., Any], point: list[Any], position: int, noise: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The Jacobian for one input and its errors, which are NaN where f refuses every step."""
-    x, refused = point[position], set[int]()
+def _rounding(gradients: dict[Node, np.ndarray]) -> float:
+    """Every value on the way is rounded, and its gradient says how much that matters."""
+    real = ((x.value, g) for x, g in gradients.items() if x.dtype.kind == "f")
+    return 2 * sum(np.nan_to_num(abs(g) * np.spacing(abs(x)), posinf=0).sum() for x, g in real)
 
-    def moved(element: int, value: float) -> np.ndarray:
-        other = Tensor(x.value, requires_grad=True)
-        other.data.flat[element] = value
+
+def _compare_leaf(
+    point: Point, output: Node, x: Node, chosen: np.ndarray, claimed: np.ndarray, noise: np.ndarray
+) -> Verdict | None:
+    """One leaf's Jacobian, a column at a time. None for a target, which f refuses to have moved."""
+    if not claimed.size:
+        return None
+    misses, steepest = [], 0.0
+    vaguest: tuple[Any, ...] = (0.0, 0, 0)
+    for column, element in zip(claimed.T, chosen, strict=True):
+        measured, error, refused = _measure(point, x, element, noise)
+        if refused and len(point.leaves) > 1:
+            return None
+        steepest = max(steepest, abs(measured).max())
+        vaguest = max(vaguest, (error.max(), element, error.argmax()), key=lambda v: v[0])
+        excess = abs(column - measured) - 10 * error - TOLERANCE * abs(measured)
+        # An inf or a NaN is wrong only where the slope is known to be finite.
+        known = error < MEASURABLE * max(steepest, 1)
+        excess = np.where(np.isfinite(column), excess, np.where(known, np.inf, 0))
+        if excess[row := excess.argmax()] > 0:
+            misses.append((excess[row], element, row, column[row], measured[row]))
+    if misses:
+        _, element, row, given, found = max(misses, key=lambda miss: miss[0])
+        return Verdict(
+            "failed",
+            f"{_describe(point, output, x, element, row)}, the backward pass gives {given:.8g}, "
+            f"but finite differences give {found:.8g}.",
+        )
+    error, element, row = vaguest
+    # A captured tensor may have no effect at all, like a bias in front of batch normalisation.
+    idle = (
+        x in set(point.captured)
+        and error < 1e-7
+        and abs(claimed).max() < 1e-14 * abs(output.value).max()
+    )
+    if error > MEASURABLE * steepest and not idle:
+        return Verdict(
+            "inconclusive", f"{_describe(point, output, x, element, row)}, {_why(error)}"
+        )
+    return Verdict("passed", "")
+
+
+def _measure(point: Point, x: Node, element: int, noise: np.ndarray) -> tuple[Any, Any, bool]:
+    """The slopes by one element, their errors, and whether f refused every step."""
+    refusals = []
+
+    def moved(value: float) -> Any:
         try:
-            result = _evaluate(f, [*point[:position], other, *point[position + 1 :]]).value
+            result = point.moved(x, element, value)
         except ValueError:  # outside f's domain, like a probability above 1
-            refused.add(element)
-            return np.full(noise.size, np.nan)
-        return result.astype(float).ravel() if result.size == noise.size else noise * np.nan
+            refusals.append(value)
+            return noise * np.nan
+        return result if result.size == noise.size else noise * np.nan
 
-    measured, error = np.zeros((2, noise.size, x.size))
-    for i, value in enumerate(x.value.flat):
-        measured[:, i], error[:, i] = differences.slope(partial(moved, i), value, noise)
-        if i in refused and np.isinf(error[:, i]).all():
-            error[:, i] = np.nan
-    return measured, error
+    measured, error = differences.slope(moved, x.value.flat[element], noise)
+    return measured, error, bool(refusals) and bool(np.isinf(error).all())
+
+
+def _compare_scaled(
+    point: Point, output: Node, elements: dict[Node, np.ndarray], jacobians: dict[Node, np.ndarray]
+) -> str:
+    """Starting from -2 as well as from 1 exposes a rule that forgets to multiply by g."""
+    for row, gradients in enumerate(_rows(output, seed=-2)):
+        for x, chosen in elements.items():
+            if x in gradients:
+                given, expected = gradients[x].flat[chosen], -2 * jacobians[x][row]
+                wrong = abs(given - expected) > TOLERANCE * abs(expected).max(initial=1e-300)
+                if wrong.any():
+                    at = wrong.argmax()
+                    return (
+                        f"{_describe(point, output, x, chosen[at], row)}, the backward pass from "
+                        f"g = -2 gives {given[at]:.8g}, but should give {expected[at]:.8g}."
+                    )
+    return ""
 
 
 def _uses(output: Node) -> list[tuple[Node, int]]:
@@ -199,32 +233,27 @@ def _misleading(output: Node) -> list[str]:
 def _blame(output: Node) -> str:
     """Check each rule of the backward pass alone, at the values that its operation saw."""
     for node, position in _uses(output):
-        alone = list(node.origin.seen)
+        origin, alone = node.origin, list(node.origin.seen)
         alone[position] = Tensor(alone[position], requires_grad=True)
-        small = max(node.size, alone[position].size) <= MOST_ELEMENTS
-        if (
-            small
-            and _compare(partial(node.origin.op, **node.origin.options), alone).status == "failed"
-        ):
-            return (
-                f"The rule of {printable(node.origin.op.name)} for its input {position} is wrong."
-            )
+        if max(node.size, alone[position].size) > MOST_ELEMENTS:
+            continue
+        if _compare(Point(partial(origin.op, **origin.options), alone)).status == "failed":
+            return f"The rule of {printable(origin.op.name)} for its input {position} is wrong."
     return (
         "No rule fails by itself. The graph may be cut, by .data, detach() or a rule of None; "
         "for an inf or a NaN, see explain(loss).findings."
     )
 
 
-def _describe(position: int, x: Node, output: Node, at: np.intp) -> str:
-    row, column = divmod(int(at), x.size)
-    text = f"for input {position}" + (f" ({printable(x.name)})" if x.name else "")
-    for word, index, shape in [("element", column, x.shape), ("output", row, output.shape)]:
+def _describe(point: Point, output: Node, x: Node, element: Any, row: Any) -> str:
+    text = f"for {point.leaves[x]}"
+    for word, index, shape in [("element", element, x.shape), ("output", row, output.shape)]:
         if shape:
             text += f", {word} {[int(i) for i in np.unravel_index(index, shape)]}"
     return text
 
 
-def _why_unsure(error: float) -> str:
+def _why(error: float) -> str:
     if error > 1e-7:
         return "the function has a kink, a jump or an edge; check a little way off."
     return "the gradient is too small to measure; check where the function is less flat."

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..engine import memory
 from ..engine.backprop import backpropagate, seed_for
 from ..engine.derivatives import on_tensors
 from ..engine.graph import Node, history
 from ..engine.modes import TraceError, recording, setting, tape
+from ..engine.operands import unwrapped
 from ..engine.tensor import Tensor
 
 
@@ -35,6 +37,24 @@ class Traced:
     backward: list[Application]
     gradients: dict[Tensor, Tensor]  # of the parameters that the loss depends on
 
+    def leaves(self) -> list[Node]:
+        """The tensors that the forward pass started from, besides its arguments."""
+        given = set(self.arguments)
+        return [x for x in history(self.loss, *self.forward) if x.is_leaf and x not in given]
+
+    def constants_differ(self, other: Traced) -> bool:
+        """Whether two traces of one call took in different numbers."""
+        ours, theirs = self._constants(), other._constants()
+        return len(ours) != len(theirs) or not all(map(memory.same, ours, theirs))
+
+    def _constants(self) -> list[np.ndarray]:
+        return [
+            np.asarray(seen)
+            for origin in (node.origin for node in self.forward)
+            for x, seen in zip(origin.inputs, origin.seen, strict=True)
+            if isinstance(x, np.ndarray | float) or (isinstance(x, Node) and x.is_leaf)
+        ]
+
 
 def trace(
     loss_function: Callable[..., Tensor], params: Sequence[Tensor], arrays: Sequence[np.ndarray]
@@ -44,7 +64,7 @@ def trace(
     arguments = [Tensor(array, name=name) for array, name in zip(arrays, names, strict=True)]
     forward: list[Node] = []
     with setting(tape, forward), setting(recording, True):
-        loss = loss_function(*arguments)
+        loss = unwrapped(loss_function(*arguments))
     seed = Tensor(seed_for(loss))
     if any(
         node.origin.inputs and node.origin.birth < _first_birth(forward)

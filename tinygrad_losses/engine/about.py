@@ -13,6 +13,7 @@ Role = Literal[
     "joins",  # its inputs, however many, are laid side by side
     "shares",  # it averages or takes the larger, and so shrinks a gradient by design
     "branches",  # it chooses between inputs by a mask
+    "sums",  # it adds or subtracts
     "scales",  # it multiplies or divides
     "misfit",  # losses use it to measure how wrong a prediction is
     "checks",  # it is there to raise an error on bad values

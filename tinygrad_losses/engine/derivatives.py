@@ -38,6 +38,7 @@ def grad(
         if not (isinstance(x, Tensor) and x.requires_grad):
             raise ValueError(f"input {position} of grad must be a Tensor with requires_grad=True")
     seed = seed_for(output)
+    guards.check_grad(wanted)
     gradients: Mapping[Node, Tensor | np.ndarray]
     if create_graph or tape.get() is not None:  # a trace must see the backward pass too
         with setting(recording, create_graph):

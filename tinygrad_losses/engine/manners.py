@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import memory, modes
+from . import dispatch, guards, memory, modes
 from .graph import Node, Origin
 from .op import GIVEN
 from .operands import as_array, floating
-from .ops import arrays, elementwise, reductions, softmax
+from .ops import arrays, composed, elementwise, reductions, softmax
 from .storage import Storable
 
 if TYPE_CHECKING:
@@ -97,6 +97,13 @@ class Manners(Storable):
     matmul, broadcast_to = _method(reductions.matmul), _method(arrays.broadcast_to)
     logsumexp, log_softmax = _method(softmax.logsumexp), _method(softmax.log_softmax)
     softmax = _method(softmax.softmax)
+    sin, cos, sign = _method(elementwise.sin), _method(elementwise.cos), _method(elementwise.sign)
+    log2, log10 = _method(elementwise.log2), _method(elementwise.log10)
+    prod, cumsum = _method(reductions.prod), _method(reductions.cumsum)
+    var, std, norm = _method(composed.var), _method(composed.std), _method(composed.norm)
+    dot, outer, diag = _method(composed.dot), _method(composed.outer), _method(composed.diag)
+    squeeze, expand_dims = _method(composed.squeeze), _method(composed.expand_dims)
+    take_along_axis = _method(composed.take_along_axis)
     astype, detach = _method(arrays.astype), _method(arrays.detach)
 
     # Shape and indexing
@@ -115,8 +122,13 @@ class Manners(Storable):
         """As in NumPy, `t.reshape(2, 3)` and `t.reshape((2, 3))` are the same."""
         return arrays.reshape(self._viewed(), shape[0] if len(shape) == 1 else shape)
 
+    def flatten(self) -> Tensor:
+        """All the elements along one axis."""
+        return arrays.reshape(cast("Tensor", self), -1)
+
     def transpose(self, *axes: Any) -> Tensor:
         """As in NumPy, `t.transpose(1, 0)` and `t.transpose((1, 0))` are the same."""
+        guards.check_transpose(axes, self.ndim)
         return arrays.transpose(self._viewed(), axes[0] if len(axes) == 1 else axes or None)
 
     def __getitem__(self, key: Any) -> Tensor:
@@ -145,6 +157,10 @@ class Manners(Storable):
         """A copy of the values."""
         return self._read().copy()
 
+    def tolist(self) -> Any:
+        """The values, as nested lists of Python numbers."""
+        return self._read().tolist()
+
     def item(self) -> Any:
         """The only element, as a Python number."""
         if self.size != 1:
@@ -160,13 +176,16 @@ class Manners(Storable):
         self._read()
         return np.array(memory.lent(self), dtype, copy=copy)
 
-    __array_ufunc__ = None  # makes `ndarray * tensor` call Tensor.__rmul__
+    __array_ufunc__ = dispatch.ufunc  # np.exp(t), and `ndarray * t`
+    __array_function__ = dispatch.function  # np.sum(t), np.dot(t, t), ...
 
     def __bool__(self) -> bool:
         return bool(self._read())
 
     def __float__(self) -> float:
-        return float(self.item())
+        number = float(self.item())
+        guards.note_escape(self)
+        return number
 
     def __int__(self) -> int:
         return int(self.item())

@@ -30,6 +30,14 @@ def lent(x: Node) -> np.ndarray:
     return x.value
 
 
+def overwrite(x: Node, values: np.ndarray) -> None:
+    """`x.data[...] = values`, without lending the array out if it has not been."""
+    out = x.value if x.value.flags.writeable else np.empty_like(x.value)
+    out[...] = values
+    if out is not x.value:
+        x.value = sealed(out)
+
+
 def subtract(x: Node, change: np.ndarray) -> None:
     """`x.data -= change`, without lending the array out if it has not been."""
     out = x.value if x.value.flags.writeable else np.empty_like(x.value)

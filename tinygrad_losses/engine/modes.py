@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -23,11 +23,6 @@ def setting(variable: ContextVar[V], value: V) -> Iterator[None]:
         yield
     finally:
         variable.reset(token)
-
-
-def no_grad() -> AbstractContextManager[None]:
-    """Inside `with no_grad():` operations compute and record nothing."""
-    return setting(recording, False)
 
 
 def note(node: Node) -> None:

@@ -70,6 +70,7 @@ def remember(result: Any, op: Op, inputs: Sequence[Any], options: Mapping[str, A
         modes.note(node)
     else:
         node.value, node.origin = np.asarray(result), op.unrecorded
+    guards.watch(node, inputs)
     return node
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -12,9 +12,31 @@ from .hints import Like, T
 
 if TYPE_CHECKING:
     from .op import Op
+    from .tensor import Tensor
 
 # Numbers stay unwrapped so that float32 * 2.0 is float32; the rest are parts of an index.
 PLAIN = frozenset({int, float, bool, slice, type(None), type(...)})
+
+
+class Wrapper:
+    """Another spelling of a tensor, such as PyTorch's. It may stand wherever its tensor may."""
+
+    tensor: Tensor
+
+    @staticmethod
+    def taking_tensors(f: Callable[..., Any], given: Sequence[Any]) -> Callable[..., Any]:
+        """`f`, which was written for arguments like those `given`, as a function of tensors."""
+        wrapper = next((x for x in given if isinstance(x, Wrapper)), None)
+        return f if wrapper is None else lambda *tensors: f(*map(wrapper.around, tensors))
+
+    def around(self, tensor: Tensor) -> Wrapper:
+        """A wrapper of the same kind for another tensor."""
+        raise NotImplementedError
+
+
+def unwrapped(x: Any) -> Any:
+    """The tensor inside a wrapper. Anything else is itself."""
+    return x.tensor if isinstance(x, Wrapper) else x
 
 
 def admitted(op: Op, arguments: Sequence[Any]) -> list[Any]:
@@ -51,9 +73,26 @@ def as_array(x: object) -> np.ndarray:
 
 
 def operand(x: Like[T]) -> T:
-    """`x` as something that has a shape: a tensor stays one, and the rest become arrays."""
-    shaped: Any = x if isinstance(x, Node) else as_array(x)
+    """`x` as something that has a shape. A list that holds tensors is stacked into one."""
+    shaped: Any = x
+    if not isinstance(x, Node):
+        if isinstance(x, Wrapper):
+            shaped = x.tensor
+        elif isinstance(x, list | tuple) and _holds_a_tensor(x):
+            from .ops.arrays import stack  # an operation itself, which imports this module
+
+            shaped = stack(x)
+        else:
+            shaped = as_array(x)
     return cast("T", shaped)
+
+
+def _holds_a_tensor(items: Sequence[Any]) -> bool:
+    kinds = set(map(type, items))
+    if any(issubclass(kind, Node | Wrapper) for kind in kinds):
+        return True
+    nested = list in kinds or tuple in kinds
+    return nested and any(_holds_a_tensor(x) for x in items if isinstance(x, list | tuple))
 
 
 def floating(x: Like[T]) -> T:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import memory, modes
+from . import guards, memory, modes
 from .backprop import backpropagate, seed_for
 from .graph import Node
 from .hints import Like
@@ -33,6 +33,7 @@ class Tensor(Manners):
         name: str | None = None,
         dtype: DTypeLike | None = None,
     ) -> None:
+        guards.check_flag(data, requires_grad)
         self.value, self.origin = start(data, requires_grad, dtype)
         self.requires_grad, self.name = requires_grad, name
 
@@ -54,6 +55,7 @@ class Tensor(Manners):
     def data(self) -> np.ndarray:
         """The values, as an array that is free to be changed: graphs keep what they saw."""
         modes.refuse_in_trace("reading a tensor's value")
+        guards.note_read(self)
         return memory.lent(self)
 
     @data.setter
@@ -66,6 +68,7 @@ class Tensor(Manners):
 @np.errstate(all="ignore")
 def store(gradients: Mapping[Node, np.ndarray]) -> None:
     """Put a pass's gradients into `.grad`: all of them or, if a sum fails, none."""
+    guards.check_pass(gradients)
     # Rules may hand one array to several tensors, so each gets its own.
     totals = [
         np.asarray(x.grad + g) if x.grad is not None and x.is_leaf else np.array(g)

@@ -8,13 +8,16 @@ from .classification import (
     binary_cross_entropy,
     binary_cross_entropy_with_logits,
     cross_entropy,
+    focal_loss,
+    hinge_loss,
     kl_loss,
     nll_loss,
     one_hot,
 )
-from .regression import mae_loss, mse_loss
+from .regression import gaussian_nll_loss, huber_loss, mae_loss, mse_loss
 
 __all__ = [
-    "binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "kl_loss",
-    "mae_loss", "mse_loss", "nll_loss", "one_hot",
+    "binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "focal_loss",
+    "gaussian_nll_loss", "hinge_loss", "huber_loss", "kl_loss", "mae_loss", "mse_loss", "nll_loss",
+    "one_hot",
 ]  # fmt: skip

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import warnings
-
 import numpy as np
 
-from ..engine.about import Gives
 from ..engine.graph import Node
 from ..engine.hints import Like, T
-from ..engine.op import Op
 from ..engine.operands import floating, operand
 from ..engine.ops.arrays import astype
 from ..engine.tensor import Tensor
-from . import checks
+from . import checks, slips
 from .reduction import named
 
 
@@ -23,7 +19,7 @@ def matching(loss: str, prediction: Like[T], target: Like[T]) -> tuple[T, T]:
     shapes = prediction.shape, target.shape
     if shapes[0] != shapes[1]:
         problem = f"{loss} got shapes {shapes[0]} and {shapes[1]}"
-        if shapes[1] == shapes[0][:-1] and _gives(prediction) == "distribution":
+        if shapes[1] == shapes[0][:-1] and slips.gives(prediction) == "distribution":
             raise ValueError(f"{problem}; turn the labels into rows with one_hot(labels, classes)")
         if () not in shapes:
             pairs = zip(reversed(shapes[0]), reversed(shapes[1]), strict=False)
@@ -31,7 +27,19 @@ def matching(loss: str, prediction: Like[T], target: Like[T]) -> tuple[T, T]:
                 problem += f", which would broadcast to {np.broadcast_shapes(*shapes)}"
             raise ValueError(f"{problem}; reshape one of them so that they match")
     prediction = floating(prediction)
+    slips.check_axis(loss, prediction, target)
     return prediction, _as_target(prediction, target)
+
+
+def binary(loss: str, prediction: Like[T], target: Like[T]) -> tuple[T, T]:
+    """A prediction and a target of one shape, where the target is a probability."""
+    prediction, target = matching(loss, prediction, target)
+    try:
+        checks.probability(target, what="binary targets", advice="code the two classes as 0 and 1")
+    except ValueError as problem:
+        raise slips.explained(problem, prediction, target) from None
+    slips.check_order(loss, prediction, target)
+    return prediction, target
 
 
 def classified(loss: str, scores: Like[T], target: Like[T]) -> tuple[T, T]:
@@ -40,9 +48,26 @@ def classified(loss: str, scores: Like[T], target: Like[T]) -> tuple[T, T]:
     if scores.ndim == 0:
         raise ValueError(f"{loss} needs a score for each class along the last axis, not one number")
     target = numeric(target, scores.shape[-1])
+    try:
+        checked = _target_for(loss, scores, target)
+    except ValueError as problem:
+        raise slips.explained(problem, scores, target, classes=scores.shape[-1]) from None
+    slips.check_scores(loss, scores, target)
+    return scores, checked
+
+
+def labelled(loss: str, scores: Like[T], labels: Like[T]) -> tuple[T, T]:
+    """Scores for each class, and one label for each sample. A one-hot row counts as its label."""
+    scores, labels = classified(loss, scores, labels)
+    if labels.shape == scores.shape:
+        labels = checks.one_hot(labels, loss=loss)
+    return scores, labels
+
+
+def _target_for(loss: str, scores: T, target: T) -> T:
     if target.shape == scores.shape[:-1]:
         labels = checks.labels(target, classes=scores.shape[-1])
-        return scores, _in_place_of(target, labels)
+        return _in_place_of(target, labels)
     if target.shape != scores.shape:
         raise ValueError(
             f"{loss} got scores of shape {scores.shape} and a target of shape {target.shape}; give "
@@ -50,21 +75,21 @@ def classified(loss: str, scores: Like[T], target: Like[T]) -> tuple[T, T]:
         )
     what = "target probabilities"
     checks.distribution(target, what=what, axis=-1, dx=1, tolerance=checks.SUM_TOLERANCE)
-    return scores, _as_target(scores, target)
+    return _as_target(scores, target)
 
 
 def numeric(labels: Like[T], classes: int) -> T:
     """Labels that are numbers, not names."""
-    if (
-        not isinstance(labels, Node)
-        and (given := np.asarray(labels)).size
-        and given.dtype.kind in "USO"
-    ):
+    try:
+        return operand(labels)
+    except TypeError:
+        given = np.asarray(labels)
+        if not (given.size and given.dtype.kind in "USO"):
+            raise
         raise ValueError(
             f"label {given.item(0)!r} is not a number; labels are whole numbers from 0 to "
             f"{classes - 1} (np.unique(names, return_inverse=True) numbers them)"
-        )
-    return operand(labels)
+        ) from None
 
 
 def class_weights(weight: Like[T], logits: T) -> T:
@@ -90,32 +115,12 @@ def _in_place_of(x: T, converted: T) -> T:
     return named(x.name, converted) if isinstance(x, Node) and x.name else converted
 
 
-def warn_if_squashed(kind: Gives, x: object, loss: str, remedy: str) -> None:
-    """Warn, at the line that called the loss, if the graph shows that `x` is probabilities."""
-    if (op := _maker(x)) and op.about.gives == kind:
-        warnings.warn(
-            f"{loss} was given the output of {op.name}, but does not take probabilities; {remedy}",
-            stacklevel=3,
-        )
-
-
 def _as_target(prediction: T, target: T) -> T:
     """The target like the prediction, with a name for drawings to show."""
     target = like(prediction, target)
     if isinstance(prediction, Tensor) and not isinstance(target, Tensor):
         return Tensor(target, name="target")
     return target
-
-
-def _maker(x: object) -> Op | None:
-    """The operation that computed the elements of `x`, however they were rearranged since."""
-    while isinstance(x, Node) and x.origin.inputs and x.origin.op.about.role == "moves":
-        x = x.origin.inputs[0]
-    return x.origin.op if isinstance(x, Node) else None
-
-
-def _gives(x: object) -> Gives | None:
-    return op.about.gives if (op := _maker(x)) else None
 
 
 def _not_empty(loss: str, x: Like[T]) -> T:

@@ -23,11 +23,29 @@ def np_check_labels(labels: np.ndarray, classes: int) -> np.ndarray:
     return whole
 
 
+def np_check_one_hot(rows: np.ndarray, loss: str) -> np.ndarray:
+    """The label that each one-hot row stands for."""
+    if (rows.max(axis=-1) != 1).any():
+        raise ValueError(f"{loss} needs one true class for each sample; give labels, not mixtures")
+    labels: np.ndarray = rows.argmax(axis=-1)
+    return labels
+
+
 def np_check_non_negative(x: np.ndarray, what: str) -> None:
     """Every element is 0 or more."""
     wrong = ~(x >= 0)
     if wrong.any():
         raise ValueError(f"{what} must be 0 or more, but one is {x[wrong][0]:.6g}")
+
+
+def np_check_positive(x: np.ndarray, what: str) -> None:
+    """Every element is above 0."""
+    wrong = x <= 0
+    if wrong.any():
+        raise ValueError(
+            f"{what} must be above 0, but one is {x[wrong][0]:.6g}; if a network predicts it, "
+            "pass that through exp or softplus"
+        )
 
 
 def np_check_distribution(p: np.ndarray, what: str, axis: int, dx: float, tolerance: float) -> None:
@@ -50,7 +68,9 @@ def np_check_probability(p: np.ndarray, what: str, advice: str) -> None:
 
 
 labels = define_op("labels", np_check_labels, None, role="checks")
+one_hot = define_op("labels", np_check_one_hot, None, role="checks")
 non_negative = define_op("non_negative", np_check_non_negative, None, role="checks")
+positive = define_op("positive", np_check_positive, None, role="checks")
 distribution = define_op("distribution", np_check_distribution, None, role="checks")
 probability = define_op("probability", np_check_probability, None, role="checks")
 

@@ -11,16 +11,20 @@ from ..engine.ops.arrays import pick, place
 from ..engine.ops.elementwise import (
     add,
     divide,
+    expm1,
     multiply,
+    power,
+    relu,
     softplus,
     subtract,
     weigh,
+    where,
     xlog1py,
     xlogy,
 )
 from ..engine.ops.reductions import sum
 from ..engine.ops.softmax import log_softmax_op
-from . import arguments, checks
+from . import arguments, checks, slips
 from .reduction import Reduction, named, reduced
 
 
@@ -40,9 +44,7 @@ def cross_entropy(
     >>> float(cross_entropy([40.0, 0.0], 0))
     4.248354255291589e-18
     """
-    arguments.warn_if_squashed(
-        "distribution", logits, "cross_entropy", "pass the logits themselves"
-    )
+    slips.check_logits("cross_entropy", logits)
     logits, target = arguments.classified("cross_entropy", logits, target)
     if not 0 <= label_smoothing <= 1:
         raise ValueError(f"label_smoothing must lie between 0 and 1, but is {label_smoothing}")
@@ -67,7 +69,7 @@ def kl_loss(logits: Like[T], target: Like[T], reduction: Reduction = "mean") -> 
 
     That is the cross-entropy less the entropy of the target p, which is 0 for a label.
     """
-    arguments.warn_if_squashed("distribution", logits, "kl_loss", "pass the logits themselves")
+    slips.check_logits("kl_loss", logits)
     logits, target = arguments.classified("kl_loss", logits, target)
     losses = _surprise(named("log_q", log_softmax_op(logits)), target)
     if target.shape == logits.shape:
@@ -78,21 +80,50 @@ def kl_loss(logits: Like[T], target: Like[T], reduction: Reduction = "mean") -> 
 
 def nll_loss(log_probabilities: Like[T], labels: Like[T], reduction: Reduction = "mean") -> T:
     """Negative log-likelihood: -log q[label]. After `log_softmax`, this is cross-entropy."""
-    arguments.warn_if_squashed(
-        "distribution", log_probabilities, "nll_loss", "use log_softmax in its place"
-    )
     log_q, labels = arguments.classified("nll_loss", log_probabilities, labels)
+    slips.check_log_probabilities(log_q)
     return reduced("NLL", _surprise(log_q, labels), reduction)
+
+
+def focal_loss(
+    logits: Like[T], labels: Like[T], gamma: float = 2.0, reduction: Reduction = "mean"
+) -> T:
+    """-(1 - q)^gamma log q, for the true class's q: CE that fades once a sample is right."""
+    if not gamma >= 0:
+        raise ValueError(f"gamma must be 0 or more, but is {gamma}; 0 gives cross-entropy")
+    slips.check_logits("focal_loss", logits)
+    logits, labels = arguments.labelled("focal_loss", logits, labels)
+    log_q = named("log_q_true", pick(named("log_q", log_softmax_op(logits)), labels))
+    miss: T = named("miss", -expm1(log_q))  # 1 - q, exact when q is near 1
+    if gamma < 1:  # the power's slope at 0 is then infinite, though the loss's is 0
+        miss = where(miss < np.finfo(miss.dtype).tiny, 1, miss)
+    return reduced("focal", -multiply(named("focus", power(miss, float(gamma))), log_q), reduction)
+
+
+def hinge_loss(
+    scores: Like[T], labels: Like[T], margin: float = 1.0, reduction: Reduction = "mean"
+) -> T:
+    """Σ max(0, margin + score - true class's score) over the wrong classes: the SVM's loss.
+
+    >>> float(hinge_loss([3.0, 5.0, -2.0], 0))
+    3.0
+    """
+    if not margin >= 0:
+        raise ValueError(f"margin is the lead that the true class needs, 0 or more, not {margin}")
+    scores, labels = arguments.labelled("hinge_loss", scores, labels)
+    true: T = named("true_score", pick(scores, labels)[..., None])
+    shortfall = named("shortfall", relu(add(subtract(scores, true), float(margin))))
+    wrong_only = where(one_hot(labels, scores.shape[-1]), 0, shortfall)
+    return reduced("hinge", sum(wrong_only, axis=-1), reduction)
 
 
 def binary_cross_entropy(
     probabilities: Like[T], target: Like[T], reduction: Reduction = "mean"
 ) -> T:
     """-[y log h + (1 - y) log(1 - h)], for predicted probabilities h and targets y."""
-    h, y = arguments.matching("binary_cross_entropy", probabilities, target)
+    h, y = arguments.binary("binary_cross_entropy", probabilities, target)
     advice = "for logits, use binary_cross_entropy_with_logits"
     checks.probability(h, what="binary_cross_entropy's probabilities", advice=advice)
-    _check_binary(y)
     log_likelihood = named("log_likelihood", add(xlogy(y, h), xlog1py(subtract(1, y), -h)))
     return reduced("BCE", -log_likelihood, reduction)
 
@@ -105,9 +136,8 @@ def binary_cross_entropy_with_logits(
     -log h is softplus(-logits) and -log(1 - h) is softplus(logits), so h is never rounded.
     """
     loss = "binary_cross_entropy_with_logits"
-    arguments.warn_if_squashed("probability", logits, loss, "pass the logits themselves")
-    x, y = arguments.matching(loss, logits, target)
-    _check_binary(y)
+    slips.check_logits(loss, logits)
+    x, y = arguments.binary(loss, logits, target)
     if_one, if_zero = named("loss_if_1", softplus(-x)), named("loss_if_0", softplus(x))
     return reduced("BCE", add(weigh(y, if_one), weigh(subtract(1, y), if_zero)), reduction)
 
@@ -124,10 +154,6 @@ def one_hot(labels: Like[T], classes: int) -> T:
         raise ValueError(f"one_hot needs at least one class, but got {classes}")
     labels = checks.labels(arguments.numeric(labels, classes), classes=classes)
     return named("one_hot", place(np.float64(1), labels, classes=classes))
-
-
-def _check_binary(target: T) -> None:
-    checks.probability(target, what="binary targets", advice="code the two classes as 0 and 1")
 
 
 def _surprise(log_q: T, target: T) -> T:

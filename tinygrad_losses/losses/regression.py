@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import math
+
+from ..engine.guards.rules import stretches
 from ..engine.hints import Like, T
-from ..engine.ops.elementwise import abs, square, subtract
-from . import arguments
+from ..engine.operands import floating
+from ..engine.ops.elementwise import abs, add, clip, divide, log, multiply, square, subtract
+from . import arguments, checks
 from .reduction import Reduction, named, reduced
 
 
@@ -24,3 +28,39 @@ def mse_loss(prediction: Like[T], target: Like[T], reduction: Reduction = "mean"
     prediction, target = arguments.matching("mse_loss", prediction, target)
     error = named("error", subtract(prediction, target))
     return reduced("MSE", named("squared_error", square(error)), reduction)
+
+
+def huber_loss(
+    prediction: Like[T], target: Like[T], delta: float = 1.0, reduction: Reduction = "mean"
+) -> T:
+    """error² / 2 up to |error| = delta, and a straight line beyond it.
+
+    Its gradient is the error, held between -delta and delta.
+    """
+    if not delta > 0:
+        raise ValueError(f"delta is where the loss turns straight and must be above 0, not {delta}")
+    prediction, target = arguments.matching("huber_loss", prediction, target)
+    error = named("error", subtract(prediction, target))
+    slope = named("clipped_error", clip(error, -float(delta), float(delta)))
+    return reduced("Huber", multiply(slope, subtract(error, divide(slope, 2))), reduction)
+
+
+def gaussian_nll_loss(
+    mean: Like[T], target: Like[T], variance: Like[T], reduction: Reduction = "mean"
+) -> T:
+    """-log of a normal density: [(mean - target)² / variance + log(2π variance)] / 2.
+
+    The variance has the mean's shape, or one that broadcasts to it.
+    """
+    mean, target = arguments.matching("gaussian_nll_loss", mean, target)
+    error = named("error", subtract(mean, target))
+    variance = arguments.like(mean, floating(variance))
+    if not stretches(variance.shape, error.shape):
+        raise ValueError(
+            f"gaussian_nll_loss got a mean of shape {error.shape} and a variance of shape "
+            f"{variance.shape}; give one variance for each mean, or one for all"
+        )
+    checks.positive(variance, what="variances")
+    misfit = named("misfit", divide(square(error), variance))
+    spread = named("log_spread", log(multiply(2 * math.pi, variance)))
+    return reduced("NLL", divide(add(misfit, spread), 2), reduction)

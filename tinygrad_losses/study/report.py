@@ -24,8 +24,8 @@ from ..engine.modes import recording, setting
 from ..engine.ops.softmax import softmax
 from ..engine.tensor import Tensor
 from ..losses.table import Losses, chosen, title
-from ..views.drawing import TooLargeError, draw
-from ..views.render import NoGraphvizError, render
+from ..views.drawing import draw
+from ..views.render import NoGraphvizError, TooLargeError, render
 from . import plots
 from . import settings as fixed
 from .conditions import Condition, cells, steps, table

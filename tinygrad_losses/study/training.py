@@ -15,7 +15,8 @@ from numpy.random import default_rng  # now, not mid-study: loading it can swall
 
 from ..data import Dataset
 from ..engine.backprop import backpropagate, seed_for
-from ..engine.modes import no_grad, recording, setting
+from ..engine.modes import recording, setting
+from ..engine.no_grad import no_grad
 from ..engine.tensor import Tensor
 from ..losses.table import BUILT_IN, Loss
 from ..nn import MLP

@@ -13,12 +13,13 @@ import numpy as np
 from .._files import format_of, write_files
 from .._text import number, printable
 from ..engine.graph import Node, history
+from ..engine.operands import unwrapped
 from ..formulas import operations
 from ..formulas.printer import as_text
 from . import notation
 from .findings import Finding, diagnose
 from .palette import ALARM, BACKWARD, FAINT, INK, MUTED, PAPER, Scale
-from .render import NoGraphvizError, render
+from .render import NoGraphvizError, TooLargeError, render
 from .trace import Step, Trace
 
 MOST_OPERATIONS, MOST_EDGES = 300, 900
@@ -38,6 +39,7 @@ def draw(*outputs: Node) -> Drawing:
     >>> draw(tl.log(x)).source.startswith("digraph")
     True
     """
+    outputs = tuple(map(unwrapped, outputs))
     if not outputs or not all(isinstance(output, Node) for output in outputs):
         given = ", ".join(type(output).__name__ for output in outputs) or "nothing"
         raise TypeError(f"draw takes one or more Tensors, as in draw(ce, mse), but got {given}")
@@ -66,10 +68,6 @@ class Drawing:
 
     def __repr__(self) -> str:
         return "<Drawing: save it with .save('graph.svg')>"
-
-
-class TooLargeError(ValueError):
-    """A graph is past the size that can be laid out and read."""
 
 
 def check_size(nodes: list[Node]) -> None:

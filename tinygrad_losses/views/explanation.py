@@ -12,6 +12,7 @@ from .._pages import page
 from .._text import number
 from ..engine.backprop import seed_for
 from ..engine.graph import Node
+from ..engine.operands import unwrapped
 from . import worked
 from .findings import diagnose
 from .player import player
@@ -29,6 +30,7 @@ def explain(loss: Node) -> Explanation:
     >>> step.op, step.formula, float(step.contribution)
     ('log', '1 / x', 0.25)
     """
+    loss = unwrapped(loss)
     seed_for(loss)  # refuses what has no backward pass
     return Explanation(Trace(loss))
 

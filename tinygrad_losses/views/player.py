@@ -5,8 +5,8 @@ from __future__ import annotations
 from itertools import chain
 
 from .._pages import page
-from .drawing import TooLargeError, check_size, dot_source, node_ids
-from .render import NoGraphvizError, render
+from .drawing import check_size, dot_source, node_ids
+from .render import NoGraphvizError, TooLargeError, render
 from .trace import Trace
 from .worked import Passage
 

@@ -2,53 +2,61 @@
 
 from __future__ import annotations
 
-import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-
-import graphviz
+import subprocess
+import sys
 
 PNG_DPI = 144
+LARGEST_PNG = 32_767  # pixels on a side: Cairo's limit
+
+# Graphviz is not safe in threads and writes straight to stderr, so it gets a process of its own.
+_BUNDLED_DOT = """
+import sys, pygraphviz
+graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
+sys.stdout.buffer.write(graph.draw(format=sys.argv[1].removeprefix("-T"), prog="dot"))
+"""
 
 
 class NoGraphvizError(RuntimeError):
     """There is no Graphviz that works."""
 
 
+class TooLargeError(ValueError):
+    """A graph is past the size that can be laid out and read."""
+
+
 def render(source: str, format: str) -> bytes:
     """The picture as the bytes of an SVG, PNG or PDF file."""
-    if format == "png":  # sharp on a slide
-        source = source.replace("{", f"{{ dpi={PNG_DPI};", 1)
-    if shutil.which("dot"):
-        try:
-            return bytes(graphviz.pipe("dot", format, source.encode(), quiet=True))
-        except graphviz.CalledProcessError as error:
-            complaint = " ".join(error.stderr.decode(errors="replace").split())[:200]
-            raise NoGraphvizError(
-                f"the dot on your PATH failed ({complaint}); repair or remove it"
-            ) from error
+    if format == "png":
+        _check_pixels(render(source, "plain"))
+        source = source.replace("{", f"{{ dpi={PNG_DPI};", 1)  # sharp on a slide
+    command = _dot()
+    done = subprocess.run([*command, f"-T{format}"], input=source.encode(), capture_output=True)
+    if done.returncode:
+        complaint = " ".join(done.stderr.decode(errors="replace").split())[-200:]
+        which = "pygraphviz" if command[1:] else "the dot on your PATH"
+        raise NoGraphvizError(f"{which} failed ({complaint}); repair or remove it")
+    return done.stdout
+
+
+def _dot() -> list[str]:
+    if program := shutil.which("dot"):
+        return [program]
     try:
-        import pygraphviz
+        import pygraphviz  # noqa: F401
     except ImportError as error:
         raise NoGraphvizError(
             "drawing needs Graphviz: install it (apt install graphviz, brew install graphviz or "
             "winget install graphviz), or save the drawing as .dot"
         ) from error
-    with _native_warnings_hidden():
-        # From text, since a graph built through pygraphviz would merge parallel edges.
-        return bytes(pygraphviz.AGraph(string=source).draw(format=format, prog="dot"))
+    return [sys.executable, "-P", "-c", _BUNDLED_DOT]
 
 
-@contextmanager
-def _native_warnings_hidden() -> Iterator[None]:
-    """The bundled fontconfig writes its opinion of the system's settings straight to stderr."""
-    stderr = os.dup(2)
-    try:
-        with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-            yield
-    finally:
-        os.dup2(stderr, 2)
-        os.close(stderr)
+def _check_pixels(layout: bytes) -> None:
+    """A layout in Graphviz's plain format opens with its width and height in inches."""
+    width, height = (round((float(inches) + 0.5) * PNG_DPI) for inches in layout.split()[2:4])
+    if max(width, height) > LARGEST_PNG:
+        raise TooLargeError(
+            f"this picture would be about {width:,} × {height:,} px, and a PNG can be drawn only "
+            f'up to {LARGEST_PNG:,} on a side; save it as .svg or .pdf, or use detail="named"'
+        )

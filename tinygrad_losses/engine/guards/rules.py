@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..operands import as_array
+from .warning import PACKAGE
 
 if TYPE_CHECKING:
     from ..op import Op
-
-PACKAGE = __name__.partition(".")[0]
 
 
 def is_ours(function: object) -> bool:

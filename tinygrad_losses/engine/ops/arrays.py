@@ -12,6 +12,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
 
+from ..guards import takes_axis
 from ..guards.rules import stretches
 from ..hints import Like, Shape, T
 from ..op import Op, Rule, define_op
@@ -120,6 +121,12 @@ def index(x: Like[T], key: Any) -> T:
     return _with_key(index_op, len(parts))(x, *parts)
 
 
+def flip(x: Like[T], axis: int) -> T:
+    """`x` in reverse order along an axis."""
+    x = operand(x)
+    return index(x, (slice(None),) * normalize_axis_index(axis, x.ndim) + (slice(None, None, -1),))
+
+
 def scatter(x: Like[T], key: tuple[Like[T], ...], shape: tuple[int, ...]) -> T:
     """The reverse of indexing: zeros of `shape`, with `x` added at `key`."""
     return _with_key(scatter_op, len(key))(x, *key, shape=shape)
@@ -184,6 +191,7 @@ stack_op = define_op(
 )
 
 
+@takes_axis
 def concatenate(tensors: Iterable[Like[T]], axis: int = 0) -> T:
     """The tensors end to end along an existing axis."""
     parts = _parts(tensors)
@@ -194,6 +202,7 @@ def concatenate(tensors: Iterable[Like[T]], axis: int = 0) -> T:
     return replace(concatenate_op, rules=rules)(*parts, axis=axis)
 
 
+@takes_axis
 def stack(tensors: Iterable[Like[T]], axis: int = 0) -> T:
     """The tensors side by side along a new axis."""
     parts = _parts(tensors)
@@ -203,10 +212,10 @@ def stack(tensors: Iterable[Like[T]], axis: int = 0) -> T:
 
 
 def _parts(tensors: Iterable[Like[T]]) -> list[T]:
-    parts = [operand(tensor) for tensor in tensors]
-    if not parts:
+    given = list(tensors)
+    if not given:
         raise ValueError("there is nothing to join; give at least one tensor")
-    return parts
+    return [operand(part) for part in given]
 
 
 def _share(axis: int, place: int | slice, written: str) -> Rule:

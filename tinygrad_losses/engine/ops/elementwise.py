@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any, Unpack
 
@@ -34,11 +35,13 @@ add = _infix(
     "add", "+", np.add,
     Rule("1", lambda g, y, a, b: g),
     Rule("1", lambda g, y, a, b: g),
+    role="sums",
 )  # fmt: skip
 subtract = _infix(
     "subtract", "-", np.subtract,
     Rule("1", lambda g, y, a, b: g),
     Rule("-1", lambda g, y, a, b: -g),
+    role="sums",
 )  # fmt: skip
 multiply = _infix(
     "multiply", "*", np.multiply,
@@ -111,6 +114,26 @@ log1p = _real(
     domain=_LOGARITHM,
 )
 
+log2 = _real(
+    "log2",
+    np.log2,
+    Rule("1 / (x * log(2))", lambda g, y, x: g / (x * math.log(2))),
+    role="misfit",
+    domain=_LOGARITHM,
+)
+log10 = _real(
+    "log10",
+    np.log10,
+    Rule("1 / (x * log(10))", lambda g, y, x: g / (x * math.log(10))),
+    role="misfit",
+    domain=_LOGARITHM,
+)
+
+# Waves
+
+sin: Op = _real("sin", np.sin, Rule("cos(x)", lambda g, y, x: g * cos(x)))
+cos: Op = _real("cos", np.cos, Rule("-sin(x)", lambda g, y, x: -g * sin(x)))
+
 # Smooth activations
 
 
@@ -145,7 +168,6 @@ softplus = _real(
 
 # Comparisons, which have no derivative. They are operations so that a compiled step repeats them.
 
-sign = define_op("sign", np.sign, None)
 less = _infix("less", "<", np.less)
 less_equal = _infix("less_equal", "<=", np.less_equal)
 greater = _infix("greater", ">", np.greater)
@@ -158,6 +180,16 @@ invert = define_op("not", np.invert, None, written="~x", numpy="~x")
 
 # Functions with a kink. At the kink itself they follow PyTorch.
 
+sign = define_op(
+    "sign",
+    np.sign,
+    Rule("0", lambda g, y, x: np.zeros(x.shape, g.dtype)),
+    flat="sign is flat everywhere. tanh is a smooth stand-in.",
+)
+# The square root of a sum of squares has a kink at 0, as abs has, and not an infinite slope.
+root = _real(
+    "sqrt", np.sqrt, Rule("1 / (2 * y)", lambda g, y, x: where(y == 0, 0, g / (2 * y + (y == 0))))
+)
 abs = define_op("abs", np.abs, Rule("sign(x)", lambda g, y, x: g * sign(x)), role="misfit")
 relu = define_op(
     "relu",

@@ -6,12 +6,13 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from ..guards import takes_axis
 from ..hints import Axis, Like, T
 from ..op import Op, Rule, define_op
 from ..operands import floating, operand
-from .arrays import broadcast_op, reshape
+from .arrays import astype, broadcast_op, concatenate, flip, reshape, transpose
 from .elementwise import where
 
 
@@ -29,6 +30,16 @@ def kept_shape(x: T, axis: Axis) -> tuple[int, ...]:
 def count(x: T, axis: Axis) -> int:
     """How many elements of `x` go into each result."""
     return int(x.size) if axis is None else math.prod(x.shape[i] for i in reduced_axes(x, axis))
+
+
+def as_rows(x: T, axis: Axis) -> tuple[T, tuple[int, ...]]:
+    """`x` with the given axes moved last and merged, and the order that this put its axes in."""
+    axes = reduced_axes(x, axis)
+    others: tuple[int, ...] = tuple(i for i in range(x.ndim) if i not in axes)
+    if axes != (x.ndim - 1,):
+        shape = (*(x.shape[i] for i in others), count(x, axis))
+        x = reshape(transpose(x, others + axes), shape)
+    return x, others + axes
 
 
 def _aligned(g: T, x: T, axis: Axis) -> T:
@@ -68,6 +79,7 @@ def _along(name: str, rule: Rule | None) -> Op:
 sum_op = _along("sum", Rule("1", _sum_rule))
 max_op = _along("max", Rule("x == y", _extreme_rule))
 min_op = _along("min", Rule("x == y", _extreme_rule))
+argmin_op = _along("argmin", None)
 argmax_op = _along("argmax", None)
 mean_op = define_op(
     "mean",
@@ -81,29 +93,83 @@ row_sum = define_op(
 )
 
 
+@takes_axis
 def sum(x: Like[T], axis: Axis = None, keepdims: bool = False) -> T:
     """The sum along `axis`, or of everything."""
     return sum_op(operand(x), axis=axis, keepdims=keepdims)
 
 
+@takes_axis
 def mean(x: Like[T], axis: Axis = None, keepdims: bool = False) -> T:
     """The mean along `axis`, or of everything."""
-    return mean_op(floating(x), axis=axis, keepdims=keepdims)
+    x = floating(x)
+    if x.dtype == np.float16:  # whose sums overflow at 65,504
+        return astype(mean(astype(x, np.float32), axis, keepdims), np.float16)
+    return mean_op(x, axis=axis, keepdims=keepdims)
 
 
+@takes_axis
 def max(x: Like[T], axis: Axis = None, keepdims: bool = False) -> T:
     """The largest element along `axis`, or of everything."""
     return max_op(operand(x), axis=axis, keepdims=keepdims)
 
 
+@takes_axis
 def min(x: Like[T], axis: Axis = None, keepdims: bool = False) -> T:
     """The smallest element along `axis`, or of everything."""
     return min_op(operand(x), axis=axis, keepdims=keepdims)
 
 
+@takes_axis
 def argmax(x: Like[T], axis: int | None = None, keepdims: bool = False) -> T:
     """The position of the first largest element. It has no gradient."""
     return argmax_op(operand(x), axis=axis, keepdims=keepdims)
+
+
+def _products_before(x: Any) -> Any:
+    """The product of what comes before each element in its row. Each round doubles the reach."""
+
+    def shifted(x: Any, distance: int) -> Any:
+        ones = np.ones((*x.shape[:-1], distance), x.dtype)
+        return concatenate([ones, x], axis=-1)[..., :-distance]
+
+    products, reach = shifted(x, 1), 1
+    while reach < x.shape[-1] - 1:
+        products, reach = products * shifted(products, reach), 2 * reach
+    return products
+
+
+def _prod_rule(g: Any, y: Any, x: Any) -> Any:
+    # y / x is the product of the other elements. Multiplying those out is right at a zero too.
+    return g[..., None] * _products_before(x) * flip(_products_before(flip(x, -1)), -1)
+
+
+prod_op = define_op("prod", lambda x: x.prod(-1), Rule("y / x", _prod_rule), numpy="x.prod(-1)")
+cumsum_op: Op = define_op(
+    "cumsum",
+    lambda x, axis: x.cumsum(axis),
+    # An element is in every sum from its own onwards.
+    Rule(
+        "flip(cumsum(flip(g, axis), axis), axis)",
+        lambda g, y, x, axis: flip(cumsum_op(flip(g, axis), axis=axis), axis),
+    ),
+    numpy="x.cumsum(axis=axis)",
+)
+
+
+@takes_axis
+def prod(x: Like[T], axis: Axis = None, keepdims: bool = False) -> T:
+    """The product along `axis`, or of everything."""
+    x = operand(x)
+    y = prod_op(as_rows(x, axis)[0])
+    return reshape(y, kept_shape(x, axis)) if keepdims else y
+
+
+@takes_axis
+def cumsum(x: Like[T], axis: int | None = None) -> T:
+    """The running sum along `axis`, or of all the elements laid end to end."""
+    x = operand(x) if axis is not None else reshape(x, -1)
+    return cumsum_op(x, axis=normalize_axis_index(axis or 0, x.ndim))
 
 
 def _matmul(by_a: Rule, by_b: Rule) -> Op:

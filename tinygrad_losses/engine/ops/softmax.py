@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from ..guards import takes_axis
 from ..hints import Axis, Like, T
 from ..op import Op, Rule, define_op
 from ..operands import floating
 from .arrays import np_pick, np_positions, pick, reshape, transpose
 from .elementwise import exp, expm1, where
-from .reductions import argmax, count, kept_shape, np_row_sum, reduced_axes, row_sum
+from .reductions import argmax, as_rows, count, kept_shape, np_row_sum, row_sum
 
 _NO_CLASS = "A row has a score of +inf, or only -inf. Keep at least one finite, and none above."
 
@@ -91,6 +92,7 @@ logsumexp_op = define_op(
 )
 
 
+@takes_axis
 def softmax(x: Like[T], axis: Axis = -1) -> T:
     """exp(x) / sum(exp(x)): scores turned into probabilities.
 
@@ -100,11 +102,13 @@ def softmax(x: Like[T], axis: Axis = -1) -> T:
     return _along(softmax_op, floating(x), axis)
 
 
+@takes_axis
 def log_softmax(x: Like[T], axis: Axis = -1) -> T:
     """log(softmax(x)), finite even where the probability itself rounds to 0."""
     return _along(log_softmax_op, floating(x), axis)
 
 
+@takes_axis
 def logsumexp(x: Like[T], axis: Axis = None, keepdims: bool = False) -> T:
     """log(sum(exp(x))), a smooth maximum."""
     x = floating(x)
@@ -122,12 +126,6 @@ def _along(op: Op, x: T, axis: Axis) -> T:
 
 
 def _as_rows(x: T, axis: Axis) -> tuple[T, tuple[int, ...]]:
-    """`x` with the given axes moved last and merged, and the order that this put its axes in."""
-    axes = reduced_axes(x, axis)
-    if 0 in (x.shape[i] for i in axes):
+    if not count(x, axis):
         raise ValueError(f"a softmax needs at least one class, but got shape {x.shape}")
-    others: tuple[int, ...] = tuple(i for i in range(x.ndim) if i not in axes)
-    if axes != (x.ndim - 1,):
-        shape = (*(x.shape[i] for i in others), count(x, axis))
-        x = reshape(transpose(x, others + axes), shape)
-    return x, others + axes
+    return as_rows(x, axis)

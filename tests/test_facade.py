@@ -1,0 +1,175 @@
+"""PyTorch's spelling, against PyTorch itself: whole programs, and then one expression at a time."""
+
+import math
+import pickle
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tinygrad_losses as tl
+from tinygrad_losses import torch as ours
+
+PROGRAMS = sorted(Path(__file__).with_name("programs").glob("*.py"))
+NUMBER = r"-?\d+\.\d*(?:e[-+]\d+)?"
+
+
+def with_our_imports(source):
+    source = re.sub(r"^import torch$", "from tinygrad_losses import torch", source, flags=re.M)
+    return re.sub(r"^(import|from) torch\.", r"\1 tinygrad_losses.torch.", source, flags=re.M)
+
+
+def share_one_stream(library, monkeypatch):
+    """The libraries' random streams differ, so both take their weights and data from NumPy's."""
+    rng = np.random.default_rng(0)
+
+    def redrawn(original, draw):
+        def function(*arguments):
+            model = original(*arguments)
+            return library.tensor(draw(tuple(model.shape), *arguments), dtype=model.dtype)
+
+        return function
+
+    for name, draw in {
+        "rand": lambda shape, *_: rng.random(shape),
+        "randn": lambda shape, *_: rng.normal(size=shape),
+        "randn_like": lambda shape, *_: rng.normal(size=shape),
+        "randint": lambda shape, *bounds: rng.integers(*bounds[:-1], size=shape),
+    }.items():
+        monkeypatch.setattr(library, name, redrawn(getattr(library, name), draw))
+    for layer in (library.nn.Linear, library.nn.Embedding):
+
+        def start(self, *arguments, original=layer.__init__, **options):
+            original(self, *arguments, **options)
+            for p in self.parameters():
+                p.data = library.tensor(rng.uniform(-0.7, 0.7, tuple(p.shape)), dtype=p.dtype)
+
+        monkeypatch.setattr(layer, "__init__", start)
+
+
+@pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
+def test_a_program_prints_what_it_does_under_pytorch(path, monkeypatch, capsys):
+    source, outputs = path.read_text(encoding="utf-8"), []
+    for library, code in [(pytest.importorskip("torch"), source), (ours, with_our_imports(source))]:
+        share_one_stream(library, monkeypatch)
+        exec(compile(code, path, "exec"), names := {"__name__": "__main__"})
+        assert names["torch"] is library
+        outputs.append(capsys.readouterr().out)
+    theirs, mine = (re.sub(rf" *{NUMBER}", "#", output) for output in outputs)
+    assert mine == theirs
+    theirs, mine = ([float(x) for x in re.findall(NUMBER, output)] for output in outputs)
+    assert mine and mine == pytest.approx(theirs, rel=1e-3, abs=1.01e-4)  # four decimals are shown
+
+
+EXPRESSIONS = """
+i / 2; i * 0.5; i * 2; x * i[0]; x + x.double().sum(); i.exp(); i // 2; i % 2; 2**i; -i; 1 - x; i**2
+m & ~m; m | (x < 1); m * 1.5; m.sum(); i.sum(0); x.mean(axis=1, keepdims=True); x.prod(1); m.any()
+m.all(dim=1); x.max(); x.max(1).values; x.min(dim=0, keepdim=True)[1]; torch.max(x, -x); x.argmin()
+x.argmax(1); x.amax((0, 1)); x.std(); x.var(1); x.std(0, False, True); x.var(correction=0); x.norm()
+x.norm(dim=1, p=1); x.norm(1); x.logsumexp(1); x.cumsum(1); x.softmax(0); x.abs().sqrt(); x.round()
+x.clamp(min=0); i.clamp(1, 2); i.clamp(max=1); torch.where(m, x, 0.0); torch.where(m, 1.0, 0.0)
+x.where(m, -x); x.masked_fill(m, -1e9); x.tril(); x.triu(1); x.view(-1); x.reshape((3, 2)); x.T
+x.t(); x[None].permute(2, 0, 1); x[None].flatten(1); x.unsqueeze(-1).squeeze(0); x[:, :1].expand(-1, 4)
+x.repeat(2, 1); torch.cat((x, i), dim=1); torch.stack([x, x], -1); x.chunk(2, 1)[1]; x.gather(1, i)
+x[0].dot(x[1]); x.mv(x[0]); x[0].outer(x[1]); x[0].diag(); x[m]; x[i[0] // 2]; x[..., -1]; x.long()
+x.to(torch.float64); i.type(torch.float); x.to("cpu"); x.size(); x.shape[1:]; x.dim(); x.dtype; i.tolist()
+x.clone().masked_fill_(m, 2); torch.zeros(2, 3).scatter_(1, i, 1); x.detach().clone().zero_().add_(3)
+torch.tensor([x[0, 0].item(), 1]); torch.tensor(np.ones(2)); torch.tensor([True]); torch.full((2,), 7)
+torch.ones_like(i); torch.full_like(x, 2); torch.eye(2, 3); torch.arange(1, 2, 0.25); torch.arange(3)
+torch.zeros((0, 2)); torch.tensor([1e-5, 1.0]); torch.tensor([1e9]); torch.tensor([math.nan, -1.5])
+torch.arange(40.0); torch.arange(2000).view(2, 10, 100); torch.ones(2, 2, 2); torch.equal(x, x)
+F.one_hot(i); F.logsigmoid(x); F.softplus(x, beta=2); F.linear(x, x, x[0, :2]); F.l1_loss(x, -x)
+F.mse_loss(x, m.float(), reduction="none"); F.huber_loss(x, -x, "sum", 0.5)
+F.cross_entropy(x, i[:, 0], w, ignore_index=2); F.cross_entropy(x, i[:, 0], w, label_smoothing=0.2)
+F.cross_entropy(x, i[:, 0], ignore_index=0, reduction="none"); F.cross_entropy(x[0], i[0, 0], w)
+F.cross_entropy(x, (-x).softmax(1), w); F.cross_entropy(x.T[None], i[None, :, 0], reduction="sum")
+F.nll_loss(x.log_softmax(1), i[:, 0], w); F.kl_div(x.log_softmax(1), m / m.sum(), reduction="sum")
+F.kl_div(x.log_softmax(1), (-x).log_softmax(1), reduction="batchmean", log_target=True)
+F.binary_cross_entropy(x.sigmoid(), m.float(), w); F.binary_cross_entropy(m.float(), torch.ones(2, 3))
+F.binary_cross_entropy_with_logits(x, m.float(), w, pos_weight=w, reduction="none")
+F.gaussian_nll_loss(x, -x, w[:2], full=True); nn.BatchNorm1d(2)(torch.stack([x, x * x]))
+nn.LayerNorm([2, 3])(x); nn.Softmax(dim=0)(x); nn.init.calculate_gain("tanh")
+"""
+
+
+@pytest.mark.parametrize("code", [e.strip() for e in re.split(r"[;\n]", EXPRESSIONS) if e])
+def test_an_expression_has_pytorchs_value_dtype_print_and_gradient(code):
+    results = []
+    for torch in (pytest.importorskip("torch"), ours):
+        x = torch.tensor([[0.3, -1.2, 2.1], [1.7, 0.6, -0.4]], requires_grad=True)
+        names = {"torch": torch, "nn": torch.nn, "F": torch.nn.functional, "np": np, "math": math}
+        names |= {"x": x, "m": x > 0, "i": torch.tensor([[2, 0, 1], [0, 1, 2]])}
+        y = eval(code, names | {"w": torch.tensor([1.0, 2.0, 0.5])})
+        if getattr(y, "requires_grad", False):
+            (y.flatten() * torch.arange(1.0, y.numel() + 1).sqrt()).sum().backward()
+        text = repr(y.detach() if torch.is_tensor(y) else y)
+        numbers = [float(n) for n in re.findall(NUMBER, text)]
+        gradient = [] if x.grad is None else x.grad.flatten().tolist()
+        results.append((re.sub(r"\d", "#", text) if numbers else text, numbers + gradient))
+    assert results[1][0] == results[0][0]
+    assert results[1][1] == pytest.approx(results[0][1], rel=1e-4, abs=1.01e-4)
+
+
+def test_random_tensors_repeat_for_a_seed_and_have_their_distributions():
+    def draws():
+        ours.manual_seed(1)
+        return ours.randn(5).tolist(), ours.nn.Linear(2, 2).weight.tolist()
+
+    assert draws() == draws()
+    own = [ours.rand(3, generator=ours.Generator().manual_seed(2)).tolist() for _ in range(2)]
+    assert own[0] == own[1] and sorted(ours.randperm(9).tolist()) == [*range(9)]
+    weight = ours.nn.Linear(400, 100).weight
+    assert weight.shape == (100, 400) and weight.abs().max().item() == pytest.approx(0.05, 1e-3)
+    assert ours.nn.init.kaiming_normal_(weight).var().item() == pytest.approx(2 / 400, 0.03)
+    assert ours.nn.init.xavier_uniform_(weight).var().item() == pytest.approx(2 / 500, 0.03)
+    drawn = ours.multinomial(ours.tensor([1.0, 3.0]), 4000, replacement=True)
+    assert drawn.float().mean().item() == pytest.approx(0.75, abs=0.03)
+    rows = ours.utils.data.DataLoader(ours.utils.data.TensorDataset(ours.arange(20)), 6, True)
+    order = ours.cat([batch for (batch,) in rows]).tolist()
+    assert order != sorted(order) == [*range(20)]
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("torch.einsum", r"torch\.einsum is not covered.*matmul"),
+        ("torch.nn.Conv2d", r"nn\.Conv2d is not covered.*Linear"),
+        ("x.register_hook", r"Tensor\.register_hook is not covered.*backward"),
+        ("x.sum(out=x)", "'out'.*covers: input, dim, keepdim"),
+        ("torch.zeros(2, pin_memory=True)", "'pin_memory'.*covers"),
+        ("torch.optim.SGD([x], 0.1, nesterov=True)", "'nesterov'.*covers.*momentum"),
+        ("torch.optim.SGD([{'params': [x], 'nesterov': True}])", "'nesterov' is not covered"),
+        ("torch.nn.MSELoss(size_average=False)", "MSELoss.*'size_average'.*reduction"),
+        ("x.to('cuda')", "'cuda' is not covered.*cpu"),
+        ("x.add_(1)", "no_grad"),
+        ("x[0].zero_()", "no_grad"),
+        ("x.numpy()", "detach"),
+    ],
+)
+def test_the_rest_is_an_error_that_names_it(code, message):
+    with pytest.raises((AttributeError, TypeError, ValueError, RuntimeError), match=message):
+        eval(code, {"torch": ours, "x": ours.ones(2, requires_grad=True)})
+
+
+def test_our_tools_and_warnings_work_on_its_tensors():
+    model = pickle.loads(pickle.dumps(ours.nn.Sequential(ours.nn.Linear(2, 3), ours.nn.Tanh())))
+    x, y, criterion = ours.ones(4, 2), ours.tensor([0, 1, 2, 0]), ours.nn.CrossEntropyLoss()
+    loss = criterion(model(x), y)
+    assert "tanh" in tl.draw(loss).source and "tanh" in str(tl.explain(loss))
+    assert tl.gradcheck(lambda: criterion(model(x), y))
+    assert tl.gradcheck(lambda x: x.view(-1).softmax(dim=0), x)
+    optimizer = ours.optim.SGD(model.parameters(), lr=0.1)
+    with pytest.warns(tl.SlipWarning) as caught:
+        for _ in range(3):
+            criterion(model(x).softmax(1), y).backward()
+            optimizer.step()
+    assert ["softmax" in str(caught[0].message), "cleared" in str(caught[1].message)] == [True] * 2
+    assert [warning.filename for warning in caught] == [__file__] * 2
+
+
+def test_it_leaves_the_real_pytorch_alone():
+    program = "import sys, tinygrad_losses.torch; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -1,0 +1,28 @@
+"""PyTorch's spelling, over this package's engine. There is no derivative in this folder.
+
+>>> from tinygrad_losses import torch
+>>> x = torch.tensor([1.0, 2.0], requires_grad=True)
+>>> (x**2).sum().backward()
+>>> x.grad
+tensor([2., 4.])
+
+Its tensors go straight into `tl.draw`, `tl.explain`, `tl.gradcheck` and `tl.worksheet`.
+"""
+
+from math import e, inf, nan, pi
+
+from ..engine.no_grad import no_grad
+from . import _creation, _functions, _methods, autograd, nn, optim, utils  # noqa: F401
+from ._coverage import uncovered_in
+from ._creation import Generator, manual_seed
+from ._kinds import DTYPES, Size, backends, cuda, device, dtype
+from ._spelling import FUNCTIONS
+from ._tensor import Tensor
+
+__all__ = [
+    "Generator", "Size", "Tensor", "autograd", "backends", "cuda", "device", "dtype", "e", "inf",
+    "manual_seed", "nan", "nn", "no_grad", "optim", "pi", "utils",
+]  # fmt: skip
+__all__ += [*DTYPES, *FUNCTIONS]
+globals().update(DTYPES | FUNCTIONS)
+__getattr__ = uncovered_in("torch", __all__)

@@ -1,0 +1,192 @@
+"""Our losses, with PyTorch's arguments and conventions."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ... import losses
+from ...engine.guards.warning import warn
+from ...engine.ops.composed import moveaxis
+from ...engine.ops.elementwise import softplus, weigh, where, xlogy
+from ...losses import slips
+from ...losses.reduction import reduced
+from .._coverage import only
+from .._kinds import promoted
+from .._spelling import spelled
+
+
+def _broadcast(input: Any, target: Any) -> tuple[Any, Any]:
+    """PyTorch broadcasts a prediction against a target, where `tl` refuses to."""
+    input, target = promoted(input, target, real=True)
+    if input.shape == target.shape or () in (input.shape, target.shape):
+        return input, target
+    shape = np.broadcast_shapes(input.shape, target.shape)
+    if math.prod(shape) > min(input.size, target.size):
+        warn(
+            f"the loss got shapes {input.shape} and {target.shape}, which broadcast to {shape}, so "
+            "predictions are compared with other samples' targets; reshape one of them"
+        )
+    return input.broadcast_to(shape), target.broadcast_to(shape)
+
+
+@spelled
+def mse_loss(input: Any, target: Any, *, reduction: Any = "mean") -> Any:
+    """Mean squared error."""
+    return losses.mse_loss(*_broadcast(input, target), reduction)
+
+
+@spelled
+def l1_loss(input: Any, target: Any, *, reduction: Any = "mean") -> Any:
+    """Mean absolute error."""
+    return losses.mae_loss(*_broadcast(input, target), reduction)
+
+
+@spelled
+def huber_loss(input: Any, target: Any, reduction: Any = "mean", delta: float = 1.0) -> Any:
+    """Squared error up to delta, and absolute beyond."""
+    return losses.huber_loss(*_broadcast(input, target), delta, reduction)
+
+
+@spelled
+def smooth_l1_loss(input: Any, target: Any, *, reduction: Any = "mean", beta: float = 1.0) -> Any:
+    """The Huber loss, divided by its delta."""
+    pair = _broadcast(input, target)
+    return (
+        losses.huber_loss(*pair, beta, reduction) / beta
+        if beta
+        else losses.mae_loss(*pair, reduction)
+    )
+
+
+@spelled
+def gaussian_nll_loss(
+    input: Any,
+    target: Any,
+    var: Any,
+    full: bool = False,
+    eps: float = 1e-6,
+    reduction: Any = "mean",
+) -> Any:
+    """-log of a normal density, without its constant unless `full`."""
+    if np.ndim(var) and var.shape == input.shape[:-1]:
+        var = var[..., None]
+    if (values := np.asarray(getattr(var, "value", var))).min() >= 0:
+        var = var + np.maximum(eps - values, 0)  # raised to eps, with its gradient untouched
+    each = losses.gaussian_nll_loss(input, target, var, "none")
+    return reduced("NLL", each if full else each - math.log(2 * math.pi) / 2, reduction)
+
+
+def _by_label(
+    each: Any, input: Any, target: Any, weight: Any, ignore_index: int, reduction: Any
+) -> Any:
+    """Reduce `each(scores, labels)`, in which an ignored sample counts for nothing."""
+    kept = target.value != ignore_index
+    labels = target if kept.all() else where(kept, target, 0)
+    terms = each(input, labels) if kept.all() else where(kept, each(input, labels), 0)
+    if reduction != "mean" or (weight is None and kept.all()):
+        return reduced(terms.name or "loss", terms, reduction)
+    shares = kept if weight is None else weight.value[labels.value] * kept
+    return terms.sum() / float(shares.sum())
+
+
+def _classes_last(x: Any) -> Any:
+    return moveaxis(x, 1, -1) if x.ndim > 2 else x
+
+
+@spelled
+def cross_entropy(
+    input: Any,
+    target: Any,
+    weight: Any = None,
+    *,
+    ignore_index: int = -100,
+    reduction: Any = "mean",
+    label_smoothing: float = 0.0,
+) -> Any:
+    """Cross-entropy of logits against labels or probabilities."""
+
+    def each(logits: Any, target: Any) -> Any:
+        terms = losses.cross_entropy(logits, target, weight, label_smoothing, "none")
+        return terms.named("losses") if terms.ndim else terms
+
+    if target.shape == input.shape:
+        return reduced("CE", each(_classes_last(input), _classes_last(target)), reduction)
+    return _by_label(each, _classes_last(input), target, weight, ignore_index, reduction).named(
+        "CE"
+    )
+
+
+@spelled
+def nll_loss(
+    input: Any,
+    target: Any,
+    weight: Any = None,
+    *,
+    ignore_index: int = -100,
+    reduction: Any = "mean",
+) -> Any:
+    """-log q[label]."""
+
+    def each(log_q: Any, labels: Any) -> Any:
+        terms = losses.nll_loss(log_q, labels, "none").named("losses")
+        return terms if weight is None else terms * weight[labels]
+
+    return _by_label(each, _classes_last(input), target, weight, ignore_index, reduction).named(
+        "NLL"
+    )
+
+
+@spelled
+def multi_margin_loss(
+    input: Any, target: Any, p: int = 1, margin: float = 1.0, *, reduction: Any = "mean"
+) -> Any:
+    """The hinge loss, divided by the number of classes."""
+    only("p", p, 1)
+    return losses.hinge_loss(input, target, margin, reduction) / input.shape[-1]
+
+
+@spelled
+def kl_div(input: Any, target: Any, *, reduction: Any = "mean", log_target: bool = False) -> Any:
+    """p (log p - input) for each element, where the input is log q."""
+    only("reduction", reduction, "batchmean", "mean", "sum", "none")
+    if slips.gives(input) in ("distribution", "probability"):
+        warn("kl_div takes log-probabilities first, so this is no KL divergence; use log_softmax")
+    input, target = promoted(input, target, real=True)
+    p = target.exp() if log_target else target
+    terms = (weigh(p, target) if log_target else xlogy(p, p)) - weigh(p, input)
+    if reduction == "batchmean":
+        return (terms.sum() / (input.shape or [1])[0]).named("KL")
+    return reduced("KL", terms, reduction)
+
+
+@spelled
+def binary_cross_entropy(
+    input: Any, target: Any, weight: Any = None, *, reduction: Any = "mean"
+) -> Any:
+    """Binary cross-entropy of probabilities. A certain mistake costs 100, not infinity."""
+    certain = ((input.value == 0) | (input.value == 1)) & (input.shape == target.shape)
+    if (certain := certain.any() and certain & (input.value != target.value)).any():
+        usual = losses.binary_cross_entropy(where(certain, 0.5, input), target, "none")
+        terms = where(certain, 100 * abs(input.value - target.value), usual)
+    else:
+        terms = losses.binary_cross_entropy(input, target, "none")
+    return _weighted(terms, weight, reduction)
+
+
+@spelled
+def binary_cross_entropy_with_logits(
+    input: Any, target: Any, weight: Any = None, *, reduction: Any = "mean", pos_weight: Any = None
+) -> Any:
+    """Binary cross-entropy of logits. `pos_weight` multiplies the loss of a true 1."""
+    terms = losses.binary_cross_entropy_with_logits(input, target, "none")
+    if pos_weight is not None:
+        terms = terms + weigh((pos_weight - 1) * promoted(input, target)[1], softplus(-input))
+    return _weighted(terms, weight, reduction)
+
+
+def _weighted(terms: Any, weight: Any, reduction: Any) -> Any:
+    terms.name = None
+    return reduced("BCE", terms if weight is None else terms * weight, reduction)
