@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import sys
 from importlib.util import find_spec
 
@@ -42,23 +43,39 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Opens a file. The test fails on any console error, dialog or request for anything else."""
+    """Opens a file or a site. The test fails on any console error, dialog or other request."""
     problems, pages = [], []
 
-    def open_page(path, width=1280, height=720):
-        page = browser.new_page(viewport={"width": width, "height": height})
+    def open_page(path, width=1280, height=720, **options):
+        page = browser.new_page(viewport={"width": width, "height": height}, **options)
+        home = path if isinstance(path, str) else path.as_uri()
         pages.append(page)
         page.on("console", lambda m: m.type in ("error", "warning") and problems.append(m.text))
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on("dialog", lambda dialog: problems.append(dialog.message))
-        page.on("request", lambda r: r.url != path.as_uri() and problems.append(r.url))
-        page.goto(path.as_uri())
+        page.on("request", lambda r: not r.url.startswith(home) and problems.append(r.url))
+        page.goto(home)
         return page
 
     yield open_page
     for page in pages:
         page.close()
     assert problems == []
+
+
+@pytest.fixture
+def pdflatex():
+    """Compiles a document, and returns its text and TeX's log."""
+    need(shutil.which("pdflatex") and shutil.which("pdftotext"), "pdflatex and pdftotext")
+
+    def run(path):
+        command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", path.name]
+        done = subprocess.run(command, cwd=path.parent, capture_output=True)
+        log = done.stdout.decode(errors="replace")
+        assert done.returncode == 0, log
+        return subprocess.check_output(["pdftotext", path.with_suffix(".pdf"), "-"]).decode(), log
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """One table of sample calls. It drives the generic tests of every operation and loss."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,6 +43,23 @@ def assert_close(actual, expected, rtol=1e-12, atol=0):
     actual = actual.data if isinstance(actual, tl.Tensor) else actual
     assert np.shape(actual) == np.shape(expected)
     np.testing.assert_allclose(actual, expected, rtol=rtol, atol=atol)
+
+
+def textbook_network():
+    """The loss of a 2-2-2 network, written in scalars."""
+    i1, i2 = tl.Tensor(0.05, name="i1"), tl.Tensor(0.1, name="i2")
+    w = {n: tl.Tensor(0.1 + n / 20, requires_grad=True, name=f"w{n}") for n in range(1, 9)}
+    b1, b2 = (tl.Tensor(n / 4, requires_grad=True, name=f"b{n}") for n in (1, 2))
+    h1, h2 = (tl.sigmoid(w[n] * i1 + w[n + 1] * i2 + b1).named(f"h{n // 2 + 1}") for n in (1, 3))
+    o1, o2 = (tl.sigmoid(w[n] * h1 + w[n + 1] * h2 + b2).named(f"o{n // 2 - 1}") for n in (5, 7))
+    return ((0.01 - o1) ** 2 / 2 + (0.99 - o2) ** 2 / 2).named("E")
+
+
+def text_size_on_a_slide(svg):
+    """The smallest text of a picture, in pixels, once it is fitted to 1920 × 1080."""
+    width, height = map(float, re.search(r'viewBox="\S+ \S+ (\S+) (\S+)"', svg).groups())
+    smallest = min(map(float, re.findall(r'font-size="([\d.]+)"', svg)))
+    return smallest * min(1920 / width, 1080 / height)
 
 
 LABELS = np.array([[2, 0, 1], [1, 1, 3]])

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from samples import SAMPLES, leaves
+from samples import SAMPLES, leaves, text_size_on_a_slide, textbook_network
 
 import tinygrad_losses as tl
 from tinygrad_losses.views import notation
@@ -43,16 +43,70 @@ def texts(svg):
 def test_the_pair_shows_names_values_gradients_and_formulas(engine):
     shown = texts(svg_of(tl.draw(*pair()[1:])))
     for text in ["logits", "(3,)", "[5, 0, -5]", "[0.993, 0.00669, -1.00]", "softmax", "target",
-                 "[0.00443, -0.00437, -5.97e-05]", "diag(q) - outer(q, q)", "gradient norm",
+                 "[0.00443, -0.00437, -5.97×10⁻⁵]", "diag(q) - outer(q, q)", "gradient norm",
                  "gradient shrinks 150×"]:  # fmt: skip
         assert text in shown
 
 
 def test_the_pair_is_legible_on_a_slide(engine):
-    svg = svg_of(tl.draw(*pair()[1:]))
-    width, height = map(float, svg.get("viewBox").split()[2:])
-    smallest = min(float(text.get("font-size")) for text in svg.iter(f"{SVG}text"))
-    assert smallest * min(1920 / width, 1080 / height) >= 17  # pixels
+    assert text_size_on_a_slide(tl.draw(*pair()[1:])._repr_svg_()) >= 17
+
+
+@pytest.mark.parametrize("direction", ["down", "right"])
+@pytest.mark.parametrize("options", [{"detail": "named"}, {"style": "neurons"}])
+def test_networks_fit_a_slide(engine, direction, options):
+    train, model = tl.data.load_iris().split(0)[0], tl.nn.MLP([4, 16, 3], rng=0)
+    losses = [
+        tl.cross_entropy(model(train.features[rows]), train.labels[rows]) for rows in (0, ...)
+    ]
+    for loss in [*losses, textbook_network()]:
+        assert (
+            text_size_on_a_slide(tl.draw(loss, direction=direction, **options)._repr_svg_()) >= 16
+        )
+
+
+def test_tensors_take_the_names_of_variables_and_attributes_unless_they_have_one():
+    class Scaled(tl.nn.Module):
+        def __init__(self):
+            self.first, self.second = tl.nn.Linear(1, 1), tl.nn.Linear(1, 1)
+            self.gain = tl.Tensor(2.0, requires_grad=True)
+
+    model, inputs, steps = Scaled(), np.ones(1), [tl.Tensor(1.0, requires_grad=True)]
+    hidden, other = model.first(inputs), (model.gain * steps[0]).named("given")
+    total = (model.second(hidden) * other).sum()
+    shown = texts(svg_of(tl.draw(total)))
+    assert {"hidden", "gain", "steps[0]", "given", "first.W", "second.b", "inputs"} <= set(shown)
+    assert "total" in shown and "other" not in shown and hidden.name is total.name is None
+
+
+def test_folding_shows_each_expression_and_two_routes_that_add():
+    x = tl.Tensor(3.0, requires_grad=True)
+    square = 2 * x * x
+    loss = square + 5 * x
+    svg = svg_of(tl.draw(loss, detail="named"))
+    edges = ["".join(texts(g)) for g in svg.iter(f"{SVG}g") if re.match("g.*from_g0_0", g.get("id", ""))]
+    assert sorted(edges) == ["12", "5"]
+    assert {"= 2 * x * x", "= square + 5 * x", "17"} <= set(texts(svg))
+    assert not re.search(r"\bt\d", " ".join(texts(svg)))
+
+
+def test_a_neurons_edges_show_their_own_weights_and_gradients():
+    w = tl.Tensor([[1.0, 2.0], [3.0, 4.0]], requires_grad=True)
+    for y, name in [
+        (np.array([1, 100]) @ w, "w[1, 0] = 3"),
+        (w @ np.array([1, 100]), "w[0, 1] = 2"),
+    ]:
+        source = tl.draw((y * [1, 2]).sum(), style="neurons").source
+        edges = re.findall(r'penwidth=([\d.]+) tooltip="(.*?)\\ngrad (\d+)"', source)
+        widths = [float(width) for width, _, _ in sorted(edges, key=lambda e: int(e[2]))]
+        assert len(edges) == 4 and widths == sorted(set(widths))
+        assert (name, "100") in [edge[1:] for edge in edges]
+    with pytest.raises(ValueError, match="multiplies inputs by weights"):
+        tl.draw(w.exp().sum(), style="neurons")
+
+
+def test_a_notebook_gets_a_png_too():
+    assert tl.draw(pair()[1])._repr_png_().startswith(b"\x89PNG")
 
 
 def test_a_tensor_used_twice_keeps_both_edges(engine):
@@ -150,7 +204,7 @@ def test_colours_darken_steadily_with_the_logarithm():
 def test_both_graphs_share_one_scale():
     x = tl.Tensor([3.0, 4.0], requires_grad=True)
     source = tl.draw((x * 1e-4).sum(), (x * 1e2).sum()).source
-    colours = dict(re.findall(r'(g\d_\d) \[.*bgcolor="(#\w+)"><font[^>]*><i>grad', source))
+    colours = dict(re.findall(r'(g\d_\d) \[.*bgcolor="(#\w+)" id="\w+_grad', source))
     assert colours["g0_2"] == colours["g1_2"] and colours["g0_0"] != colours["g1_0"]
 
 

@@ -40,6 +40,10 @@ if TYPE_CHECKING:
     from . import data, study
     from .compiler.step import compile
     from .checking.gradient_check import gradcheck
+    from .practice.marking import mark
+    from .practice.quizzes import quiz
+    from .practice.sheets import worksheet
+    from .playground.notebook import play
     from .views.drawing import draw
     from .views.explanation import explain
 else:
@@ -48,6 +52,10 @@ else:
         "draw": ".views.drawing",
         "explain": ".views.explanation",
         "gradcheck": ".checking.gradient_check",
+        "mark": ".practice.marking",
+        "play": ".playground.notebook",
+        "quiz": ".practice.quizzes",
+        "worksheet": ".practice.sheets",
     }
 
     def __getattr__(name: str) -> object:
@@ -71,4 +79,5 @@ __all__ = [
     "minimum", "mse_loss", "nll_loss", "nn", "no_grad", "norm", "one_hot", "optim", "outer", "prod",
     "relu", "reshape", "sigmoid", "sign", "sin", "softmax", "softplus", "sqrt", "square", "squeeze",
     "stack", "std", "study", "sum", "take_along_axis", "tanh", "transpose", "var", "where", "xlogy",
+    "mark", "play", "quiz", "worksheet",
 ]  # fmt: skip

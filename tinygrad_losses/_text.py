@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterable
 from typing import SupportsFloat
 
@@ -61,3 +62,20 @@ def number(x: SupportsFloat, digits: int = 4) -> str:
     if short == f"{x:.{digits + 3}g}":
         return short
     return f"{x:#.{digits}g}".removesuffix(".")
+
+
+POWER_OF_TEN = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?)e([-+]\d+)\b")
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def with_powers(text: str) -> str:
+    """Text for a picture or a page, where a number need not look like code.
+
+    >>> with_powers("from 4.5e-05 to 1e+09")
+    'from 4.5×10⁻⁵ to 10⁹'
+    """
+
+    def power(match: re.Match[str]) -> str:
+        return f"{match[1]}×" * (match[1] != "1") + f"10{str(int(match[2])).translate(_RAISED)}"
+
+    return POWER_OF_TEN.sub(power, text)

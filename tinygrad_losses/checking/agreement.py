@@ -29,11 +29,11 @@ def disagreement(origin: Origin, position: int) -> str:
     """A sentence, if the formula has a value and no reading of it gives the function's result."""
     g = np.random.default_rng(0).uniform(1, 2, origin.result.shape)
     computed, rule = by_the_rule(origin, position, g), origin.rule(position)
-    readings = [r for r in _readings(origin, position, g) if r.shape == computed.shape]
+    values = [r for r in readings(origin, position, g) if r.shape == computed.shape]
     tolerance = 1e-9 * np.abs(computed).max(initial=0)
-    if not readings or not np.isfinite([computed, *readings]).all():
+    if not values or not np.isfinite([computed, *values]).all():
         return ""
-    if any(np.allclose(r, computed, rtol=1e-5, atol=tolerance + 1e-15) for r in readings):
+    if any(np.allclose(r, computed, rtol=1e-5, atol=tolerance + 1e-15) for r in values):
         return ""
     return (
         f"The formula and the function of {printable(origin.op.name)} disagree for its input "
@@ -42,7 +42,7 @@ def disagreement(origin: Origin, position: int) -> str:
     )
 
 
-def _readings(origin: Origin, position: int, g: np.ndarray) -> Iterator[np.ndarray]:
+def readings(origin: Origin, position: int, g: np.ndarray) -> Iterator[np.ndarray]:
     """What becomes of g if the formula is the whole product, a slope or a Jacobian."""
     rule = origin.rule(position)
     x, y = np.asarray(origin.seen[position]), origin.result

@@ -27,6 +27,7 @@ class About:
 
     written: str | None = None  # for people; by default name(inputs)
     numpy: str | None = None  # for the compiler; by default a call of the forward function
+    means: str = ""  # a definition, for a reader who meets its name: "name <means>."
     flat: str = ""  # where it lets little gradient through, and what to do
     domain: str = ""  # where it gives inf or NaN, and what to do
     role: Role | None = None
@@ -39,6 +40,7 @@ class Description(TypedDict, total=False):
 
     written: str
     numpy: str
+    means: str
     flat: str
     domain: str
     role: Role

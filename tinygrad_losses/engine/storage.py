@@ -12,7 +12,7 @@ from .op import GIVEN, Op
 from .ops import arrays, elementwise, reductions, softmax
 
 _MODULES = (arrays, elementwise, reductions, softmax)
-_BUILT_IN = {k: op for m in _MODULES for k, op in vars(m).items() if isinstance(op, Op)}
+BUILT_IN = {k: op for m in _MODULES for k, op in vars(m).items() if isinstance(op, Op)}
 _GRAPH = ("origin", "_snapshot", "_notes")
 _GRAPH_IN_VERSION_1 = ("op", "inputs", "options", "seen", "result", "birth")
 
@@ -51,12 +51,12 @@ class Storable(Node):
 
 def built_in(name: str) -> Op:
     """The operation of that name. Pickles call this."""
-    return _BUILT_IN[name]
+    return BUILT_IN[name]
 
 
 def _reduce(op: Op) -> tuple[Any, ...]:
     """A built-in operation is stored by name, so that a model may keep `tanh` as an attribute."""
-    for name, candidate in _BUILT_IN.items():
+    for name, candidate in BUILT_IN.items():
         if candidate is op:
             return built_in, (name,)
     return Op, (op.name, op.forward, op.rules, op.broadcasts, op.about)

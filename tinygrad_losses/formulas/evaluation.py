@@ -62,10 +62,14 @@ def simplified(formula: Formula) -> Formula:
     match sign, parts:
         case "*" | "/" | "**", (a, b) if b == one:
             return a
+        case "*", (Formula("number") as a, Formula("operator", "*", (Formula("number") as b, c))):
+            return simplified(operator("*", operator("*", a, b), c))
         case "*", (a, b) if a == one:
             return b
         case "*", (a, b) if literal(-1) in (a, b):
             return simplified(operator("-", a if b == literal(-1) else b))
+        case "*", ((a, Formula("operator", "-", (b,))) | (Formula("operator", "-", (a,)), b)):
+            return simplified(operator("-", simplified(operator("*", a, b))))
         case "**", (_, b) if b == literal(0):
             return one
         case "-", (Formula("operator", "-", (a,)),):

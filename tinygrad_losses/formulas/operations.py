@@ -73,10 +73,14 @@ def written(origin: Origin, inputs: Sequence[Formula]) -> Formula:
     return formula._replace(parts=tuple(part for part in formula.parts if not is_default(part)))
 
 
-def derivative(origin: Origin, position: int, y: Formula, inputs: Sequence[Formula]) -> Formula:
-    """One rule's formula with this output and these inputs in it. Its g becomes `GRADIENT`."""
+def derivative(
+    origin: Origin, position: int, y: Formula, inputs: Sequence[Formula], g: Formula | None = None
+) -> Formula:
+    """One rule's formula with this output, these inputs and this gradient in it."""
     rule = origin.rule(position)
-    meanings = {"n": literal(share(origin))} | dict(zip(ends(rule), (GRADIENT, y), strict=True))
+    meanings = {"n": literal(share(origin))} | dict(
+        zip(ends(rule), (g or symbol("g"), y), strict=True)
+    )
     meanings |= {name: literal(value) for name, value in origin.options.items()}
     return substituted(parse(rule.formula), meanings | bound(origin, inputs, rule))
 
@@ -85,6 +89,3 @@ def mentions_gradient(rule: Rule) -> bool:
     """Whether a formula is the whole product with g, and not just the local derivative."""
     formula, (g, _) = parse(rule.formula), ends(rule)
     return g in (re.findall(r"\w+", formula.head) if formula.kind == "words" else formula.symbols())
-
-
-GRADIENT = symbol("g")

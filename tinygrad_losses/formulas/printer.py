@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from .._text import number
 from .tree import Formula, words
 
 # How tightly each operator binds, as in Python.
 BINDING = {
     **dict.fromkeys(["<", "<=", ">", ">=", "==", "!="], 1),
-    "|": 2, "&": 3, "+": 4, "-": 4, "*": 5, "/": 5, "@": 5, "**": 7,
+    "|": 2, "&": 3, "+": 4, "-": 4, "*": 5, "/": 5, "@": 5, "⊙": 5, "**": 7,
 }  # fmt: skip
 PREFIX, ATOM = 6, 8
 
@@ -28,6 +30,8 @@ class Text:
     '(a - (b - 0.1235)) * (-c)**2'
     """
 
+    stacks = False  # whether a fraction holds together without brackets
+
     def __init__(self, digits: int = 4) -> None:
         self.digits = digits
 
@@ -38,20 +42,31 @@ class Text:
 
     def within(self, formula: Formula, level: int) -> str:
         """A part of something that binds this tightly, in brackets if it binds less."""
-        return self.bracketed(self(formula)) if binding(formula) < level else self(formula)
+        loose = binding(formula) < level or (formula.kind == "derivative" and not self.stacks)
+        return self.bracketed(self(formula)) if loose else self(formula)
 
     def sides(self, sign: str, a: Formula, b: Formula) -> tuple[str, str]:
         """Both sides of an operator. A power groups from the right, and the rest from the left."""
         level = BINDING[sign]
         if sign == "**":
             return self.within(a, ATOM), self.within(b, level)
-        return self.within(a, level + (level == 1)), self.within(b, max(level + 1, _after_sign(b)))
+        mixed = a.kind == "operator" and {a.head, sign} == {"⊙", "@"}  # these do not associate
+        return self.within(a, level + (level == 1 or mixed)), self.within(
+            b, max(level + 1, _after_sign(b))
+        )
 
     def listed(self, parts: tuple[Formula, ...]) -> str:
         return ", ".join(map(self, parts))
 
     def bracketed(self, printed: str) -> str:
         return f"({printed})"
+
+    def colons(self, part: Formula) -> str:
+        """A part of an index, where a slice is written 1:3."""
+        if part.kind != "slice":
+            return self(part)
+        bounds = ("" if bound == words("None") else str(bound.head) for bound in part.parts)
+        return ":".join(bounds).removesuffix(":")
 
     # One method for each kind of node.
 
@@ -67,7 +82,7 @@ class Text:
     def operator(self, sign: str, a: Formula, b: Formula | None = None) -> str:
         if b is None:
             return sign + self.within(a, PREFIX + 1)
-        return (sign if sign == "**" else f" {sign} ").join(self.sides(sign, a, b))
+        return (sign if sign == "**" else f" {self.sign(sign)} ").join(self.sides(sign, a, b))
 
     def call(self, function: str, *parts: Formula) -> str:
         return f"{function}({self.listed(parts)})"
@@ -79,11 +94,24 @@ class Text:
         return f"{self.within(owner, ATOM + (owner.kind == 'number'))}.{name}"
 
     def index(self, _: None, owner: Formula, *parts: Formula) -> str:
-        key = (_colons(self, part) if part.kind == "slice" else self(part) for part in parts)
+        key = map(self.colons, parts)
         return f"{self.within(owner, ATOM)}[{', '.join(key) or '()'}]"
 
     def slice(self, _: str, *bounds: Formula) -> str:
         return f"slice({self.listed(bounds)})"
+
+    def sign(self, sign: str) -> str:
+        return {"⊙": "*", "blank": "____"}.get(sign, sign)
+
+    def brackets(self, _: None, part: Formula) -> str:
+        return self.bracketed(self(part))
+
+    def derivative(self, _: None, top: Formula, bottom: Formula) -> str:
+        return f"d {self(top)} / d {self(bottom)}"
+
+    def array(self, values: np.ndarray) -> str:
+        entries = map(self.array if values.ndim > 1 else self.number, values)
+        return f"[{', '.join(entries)}]"
 
     def keyword(self, name: str, value: Formula) -> str:
         return f"{name}={self(value)}"
@@ -103,11 +131,6 @@ class Code(Text):
 def _after_sign(b: Formula) -> int:
     """a * (-b) reads better than a * -b."""
     return ATOM if binding(b) == PREFIX else 0
-
-
-def _colons(notation: Text, part: Formula) -> str:
-    bounds = ("" if bound == words("None") else notation(bound) for bound in part.parts)
-    return ":".join(bounds).removesuffix(":")
 
 
 as_text, as_code = Text(), Code()

@@ -21,6 +21,10 @@ Kind = Literal[
     "slice",  # part:part:part
     "keyword",  # head=part
     "group",  # the parts between the two brackets in head
+    "brackets",  # (part)
+    "derivative",  # of the first part by the second
+    "array",  # head: a NumPy array
+    "sign",  # head, standing alone between two formulas
 ]
 SIGNS = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.MatMult: "@",
@@ -65,6 +69,18 @@ def operator(sign: str, *parts: Formula) -> Formula:
     return Formula("operator", sign, parts)
 
 
+def sign(text: str) -> Formula:
+    """A sign that stands alone, such as =."""
+    return Formula("sign", text)
+
+
+def array(values: Any) -> Formula:
+    """An array's values, or one number."""
+    values = np.asarray(values)
+    values = values.astype(int) if values.dtype == bool else values
+    return Formula("array", values) if values.ndim else literal(values.item())
+
+
 def call(function: str, *parts: Formula) -> Formula:
     """A function of its arguments."""
     return Formula("call", function, parts)
@@ -92,10 +108,10 @@ def from_ast(node: ast.AST) -> Formula:
             return symbol(name)
         case ast.UnaryOp(ast.UAdd(), a):
             return from_ast(a)
-        case ast.UnaryOp(sign, a) if type(sign) in SIGNS:
-            return operator(SIGNS[type(sign)], from_ast(a))
-        case ast.BinOp(a, sign, b) | ast.Compare(a, [sign], [b]) if type(sign) in SIGNS:
-            return operator(SIGNS[type(sign)], from_ast(a), from_ast(b))
+        case ast.UnaryOp(op, a) if type(op) in SIGNS:
+            return operator(SIGNS[type(op)], from_ast(a))
+        case ast.BinOp(a, op, b) | ast.Compare(a, [op], [b]) if type(op) in SIGNS:
+            return operator(SIGNS[type(op)], from_ast(a), from_ast(b))
         case ast.Call(ast.Name() | ast.Attribute(ast.Name("np" | "tl" | "math")) as function):
             return call(ast.unparse(function), *map(from_ast, [*node.args, *node.keywords]))
         case ast.Call(ast.Attribute(owner, name)):
@@ -155,6 +171,12 @@ def substituted(formula: Formula, meanings: Meanings) -> Formula:
         elif not is_default(part := substituted(part, meanings)):
             parts.append(part)
     return formula._replace(parts=tuple(parts))
+
+
+def replaced(formula: Formula, old: Formula, new: Formula) -> Formula:
+    """The formula with one of its parts replaced, wherever that occurs."""
+    parts = tuple(replaced(part, old, new) for part in formula.parts)
+    return new if formula == old else formula._replace(parts=parts)
 
 
 def is_default(part: Formula) -> bool:

@@ -10,7 +10,7 @@ from ..engine.operands import floating, operand
 from ..engine.ops.arrays import astype
 from ..engine.tensor import Tensor
 from . import checks, slips
-from .reduction import named
+from .reduction import called
 
 
 def matching(loss: str, prediction: Like[T], target: Like[T]) -> tuple[T, T]:
@@ -112,7 +112,7 @@ def like(prediction: T, x: T) -> T:
 
 
 def _in_place_of(x: T, converted: T) -> T:
-    return named(x.name, converted) if isinstance(x, Node) and x.name else converted
+    return called(x.name, converted) if isinstance(x, Node) and x.name else converted
 
 
 def _as_target(prediction: T, target: T) -> T:

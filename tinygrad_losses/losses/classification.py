@@ -25,7 +25,7 @@ from ..engine.ops.elementwise import (
 from ..engine.ops.reductions import sum
 from ..engine.ops.softmax import log_softmax_op
 from . import arguments, checks, slips
-from .reduction import Reduction, named, reduced
+from .reduction import Reduction, called, named, reduced
 
 
 def cross_entropy(
@@ -60,7 +60,7 @@ def cross_entropy(
     weight = arguments.class_weights(weight, logits)
     losses = _surprise(log_q, multiply(smoothed, weight))
     if reduction == "mean":
-        return named("CE", divide(sum(losses), sum(multiply(p, weight))))
+        return called("CE", divide(sum(losses), sum(multiply(p, weight))))
     return reduced("CE", losses, reduction)
 
 

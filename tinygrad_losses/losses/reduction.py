@@ -17,12 +17,21 @@ def reduced(name: str, losses: T, reduction: Reduction) -> T:
         raise ValueError(f"reduction must be 'mean', 'sum' or 'none', but is {reduction!r}")
     if reduction != "none" and losses.ndim > 0:
         if isinstance(losses, Node) and losses.name is None:
-            losses.name = "losses"
+            losses.name = WorkingName("losses")
         losses = mean(losses) if reduction == "mean" else sum(losses)
-    return named(name, losses)
+    return called(name, losses)
+
+
+class WorkingName(str):
+    """The name of a step inside a loss. A folded drawing takes that step for an unnamed one."""
 
 
 def named(name: str, x: T) -> T:
+    """`x`, under a working name."""
+    return called(WorkingName(name), x)
+
+
+def called(name: str, x: T) -> T:
     """`x`, which takes the name if it is a tensor."""
     if isinstance(x, Node):
         x.name = name

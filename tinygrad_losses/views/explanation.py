@@ -1,10 +1,10 @@
-"""`explain`: the backward pass as a worked solution, in text, Markdown or a step-through page."""
+"""`explain`: the backward pass as a worked solution, to print, typeset or step through."""
 
 from __future__ import annotations
 
 import os
-import re
-import textwrap
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from .._files import format_of, write_files
@@ -13,26 +13,31 @@ from .._text import number
 from ..engine.backprop import seed_for
 from ..engine.graph import Node
 from ..engine.operands import unwrapped
-from . import worked
-from .findings import diagnose
+from ..formulas.printer import as_text
+from . import documents
+from .chain import Chain
+from .documents import Passage, Row
+from .folding import Detail, Folding
+from .naming import Variables
 from .player import player
 from .trace import Step, Trace
+from .worked import Frame, Solution
 
-WIDTH = 88
 
-
-def explain(loss: Node) -> Explanation:
+def explain(loss: Node, *, detail: Detail = "all") -> Explanation:
     """Work through the forward and backward pass of a loss. No `.grad` is read or changed.
 
+    With `detail="named"` there is one step for each named tensor.
+
     >>> import tinygrad_losses as tl
-    >>> x = tl.Tensor(4.0, requires_grad=True, name="x")
+    >>> x = tl.Tensor(4.0, requires_grad=True)
     >>> (step,) = explain(tl.log(x)).steps
     >>> step.op, step.formula, float(step.contribution)
     ('log', '1 / x', 0.25)
     """
     loss = unwrapped(loss)
     seed_for(loss)  # refuses what has no backward pass
-    return Explanation(Trace(loss))
+    return Explanation(Folding(Trace(loss, Variables()), detail))
 
 
 class Explanation:
@@ -42,59 +47,51 @@ class Explanation:
     the graph, and there are none if it is healthy.
     """
 
-    def __init__(self, trace: Trace) -> None:
-        self.steps: list[Step] = list(trace.steps)
-        self.findings: list[str] = [finding.sentence for finding in diagnose(trace)]
-        self._trace = trace
+    def __init__(self, folding: Folding) -> None:
+        trace, self._solution = folding.trace, Solution(folding)
+        self.steps: list[Step] = list(trace.steps) if folding.detail == "all" else _folded(folding)
+        self.findings: list[str] = [finding.sentence for finding in self._solution.findings]
         value = number(trace.values[trace.output].item())
         self._title = f"{trace.names[trace.output]} = {value}, and its gradients"
-        self._sections = {
-            "Forward pass": worked.forward(trace),
-            "Backward pass": worked.backward(trace),
-        }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the explanation as .txt, .md, or .html: a page that steps through the graph."""
-        write_files({Path(path): self._as(format_of(Path(path), ("txt", "md", "html"))).encode()})
-
-    def _as(self, format: str) -> str:
+        """Write it as .txt, .md, .tex, or .html: a page that steps through the graph."""
+        format = format_of(Path(path), ("txt", "md", "tex", "html"))
         if format == "html":
-            return player(self._trace, self._title, self._sections, self.findings)
-        return self._markdown() if format == "md" else f"{self}\n"
+            text = player(self._solution.folding, self._title, self._passes)
+        elif format == "txt":
+            text = f"{self}\n"
+        else:
+            write = documents.as_markdown if format == "md" else documents.as_latex
+            text = write(self._title, self._sections())
+        write_files({Path(path): text.encode()})
+
+    @cached_property
+    def _passes(self) -> dict[str, list[Frame]]:
+        return self._solution.passes()
+
+    def _sections(self) -> documents.Sections:
+        findings = [Passage("", [Row("", (text,))]) for text in self.findings or ["None."]]
+        return {**self._passes, "Findings": findings}
 
     def __str__(self) -> str:
-        blocks = [f"{self._title}\n{'=' * len(self._title)}"]
-        for heading, passages in self._sections.items():
-            blocks.append(f"{heading}\n{'-' * len(heading)}")
-            blocks += ["\n".join([passage.title, *_table(passage, 2)]) for passage in passages]
-        blocks.append("Findings\n--------")
-        blocks += [textwrap.fill(finding, WIDTH) for finding in self.findings] or ["None."]
-        return "\n\n".join(blocks)
+        return documents.as_plain_text(self._title, self._sections())
 
     __repr__ = __str__
 
-    def _markdown(self) -> str:
-        blocks = [f"# {_literal(self._title)}"]
-        for heading, passages in self._sections.items():
-            blocks.append(f"## {heading}")
-            for passage in passages:
-                blocks += [f"### {_literal(passage.title)}", "\n".join(_table(passage, 4))]
-        blocks += ["## Findings", *(map(_literal, self.findings or ["None."]))]
-        return "\n\n".join(filter(None, blocks)) + "\n"
-
     def _repr_html_(self) -> str:
-        values = {"title": self._title, "sections": self._sections, "findings": self.findings}
-        return page("views/notebook.html", **values)
+        values = {"title": self._title, "sections": self._sections()}
+        return page("views/notebook.html", typeset=documents.as_html, **values)
 
 
-def _table(passage: worked.Passage, indent: int) -> list[str]:
-    return [
-        f"{' ' * indent}{'' if i else label:<11}{line}"
-        for label, lines in passage.rows
-        for i, line in enumerate(lines)
-    ]
-
-
-def _literal(text: str) -> str:
-    """Text in which Markdown sees no markup."""
-    return re.sub(r"[\\`*_\[\]<>&$#|~!]|^[-+]", r"\\\g<0>", text)
+def _folded(folding: Folding) -> list[Step]:
+    """One step for each shown tensor, which brings its whole gradient."""
+    chain, gradients = Chain(folding), folding.trace.gradients
+    last = {step.input: step for step in folding.trace.steps}
+    steps = []
+    for x in folding.backwards():
+        user, terms = folding.owner[last[x].output], (chain.term(y, x) for y in folding.flows[x])
+        formula = " + ".join(map(as_text, terms))
+        whole = {"upstream": gradients[user].copy(), "contribution": gradients[x].copy()}
+        steps.append(replace(last[x], op=user.origin.op.name, formula=formula, **whole))  # type: ignore[arg-type]
+    return steps

@@ -12,7 +12,7 @@ from ..engine.graph import Node
 from . import nonfinite
 from .gains import EXPLODING, VANISHING, Link, Route, routes_to_leaves
 from .notation import largest
-from .trace import Trace
+from .trace import Step, Trace
 
 GRADUAL = 1e3  # the factor lost or gained over many steps, besides the worst one
 DELIBERATE = 1e6  # a constant factor up to this is taken to be meant, like a weight decay
@@ -26,6 +26,7 @@ class Finding:
     node: Node
     mark: str
     sentence: str
+    step: Step | None = None  # of the backward pass, if that is where it happens
 
 
 @np.errstate(all="ignore")
@@ -43,7 +44,9 @@ def diagnose(trace: Trace) -> list[Finding]:
         if step := route.broken:
             known = forward[2] if forward and forward[0] is step.output else ""
             kind, sentence = nonfinite.going_back(trace, step, route.branched, known)
-            found[step.output] = Finding(step.output, f"first {kind}", sentence)
+            found[step.output] = Finding(
+                step.output, f"first {kind}", sentence, None if known else step
+            )
         elif finding := _change_of_size(trace, leaf, route):
             found.setdefault(finding.node, finding)
     return list(found.values())[:MOST_FINDINGS]
@@ -66,17 +69,18 @@ def _change_of_size(trace: Trace, leaf: Node, route: Route) -> Finding | None:
     else:
         top, bottom = trace.equation(link.top), trace.names[link.bottom]
         place, advice = f"between {top} and {bottom}, over all its routes", ""
+    step = link.step or next(s for s in trace.steps if s.output is link.top)
     advice = advice if vanishes else "Rescale the inputs or the weights."
     if _is_abrupt(link) and not after:
         sentence = f"The gradient vanishes {place}: none of it gets through. {advice}"
-        return Finding(link.top, "gradient stops", sentence.strip())
+        return Finding(link.top, "gradient stops", sentence.strip(), step)
     if _is_abrupt(link):
         factor = _factor(before / after if vanishes else after / before)
         sentence = (
             f"The gradient {verb} {place}: it {change} by a factor of {factor}, its largest "
             f"entry going from {number(before, 3)} to {number(after, 3)}. {advice}"
         )
-        return Finding(link.top, f"gradient {change} {factor}×", sentence.strip())
+        return Finding(link.top, f"gradient {change} {factor}×", sentence.strip(), step)
     if (-1 if vanishes else 1) * (route.decades - math.log10(link.gain)) < math.log10(GRADUAL):
         return None
     factor = f"by a factor of {_factor(1 / size if vanishes else size)}" if size else "to 0"
@@ -85,7 +89,7 @@ def _change_of_size(trace: Trace, leaf: Node, route: Route) -> Finding | None:
         f"{trace.names[leaf]} it {change} {factor}, most of all {place}. Factors multiply "
         "along a chain, so shorten it or bring each one nearer to 1."
     )
-    return Finding(link.top, f"gradient {verb} along this chain", sentence)
+    return Finding(link.top, f"gradient {verb} along this chain", sentence, step)
 
 
 def _is_abrupt(link: Link) -> bool:

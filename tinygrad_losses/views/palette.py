@@ -7,20 +7,23 @@ from collections.abc import Iterable
 
 import numpy as np
 
-INK, MUTED, FAINT, PAPER = "#1f2933", "#6b7580", "#c3c9d0", "#ffffff"
+# Pages map these to their own light and dark colours; see _page.css.
+INK, MUTED, FAINT, HEAD, PAPER = "#1f2933", "#5c6670", "#c3c9d0", "#eef1f4", "#ffffff"
 BACKWARD, ALARM = "#a34e00", "#c4162a"
 
 # Cynthia Brewer's yellow-green-blue. It darkens steadily, so it needs no colour vision.
 _RAMP = np.array(
     [list(bytes.fromhex(c)) for c in ["ffffcc", "a1dab4", "41b6c4", "2c7fb8", "253494"]]
 )
+_LIGHT, _DARK = "#fefefe", "#010101"  # text on the ramp, which is the same in dark mode
 FEWEST_DECADES, MOST_TICKS = 3, 7
 
 
 class Scale:
     """A scale of whole decades that holds all the given sizes."""
 
-    def __init__(self, sizes: Iterable[float]) -> None:
+    def __init__(self, sizes: Iterable[float], for_lines: bool = False) -> None:
+        self._ramp = _RAMP[1:] if for_lines else _RAMP  # a yellow line would not show
         exponents = [math.log10(size) for size in sizes if 0 < size < math.inf] or [0]
         self._high = math.ceil(max(exponents))
         # A narrow scale would make a factor of 2 look like a vanishing gradient.
@@ -29,8 +32,13 @@ class Scale:
     def colours(self, size: float) -> tuple[str, str]:
         """A background for this size, and a colour for text on it."""
         if not math.isfinite(size):
-            return ALARM, PAPER
+            return ALARM, _LIGHT
         return self._colours(math.log10(size)) if size else (PAPER, INK)
+
+    def share(self, size: float) -> float:
+        """How far along the scale a size lies, from 0 to 1."""
+        exponent = math.log10(size) if size > 0 else -math.inf
+        return min(max((exponent - self._low) / (self._high - self._low), 0), 1)
 
     def ticks(self) -> list[tuple[str, str, str]]:
         """The legend: some powers of ten, each with its two colours."""
@@ -40,6 +48,6 @@ class Scale:
 
     def _colours(self, exponent: float) -> tuple[str, str]:
         share = (exponent - self._low) / (self._high - self._low)
-        stops = np.linspace(0, 1, len(_RAMP))
-        channels = bytes(round(float(np.interp(share, stops, channel))) for channel in _RAMP.T)
-        return f"#{channels.hex()}", PAPER if share > 0.68 else "#000000"
+        stops = np.linspace(0, 1, len(self._ramp))
+        channels = bytes(round(float(np.interp(share, stops, channel))) for channel in self._ramp.T)
+        return f"#{channels.hex()}", _LIGHT if channels[1] < 135 else _DARK

@@ -1,5 +1,6 @@
 "use strict";
 const PAUSE_MS = 2500;
+const DRAWN_TEXT = 14; // Graphviz's font size, in the drawing's own units
 const byId = (id) => document.getElementById(id);
 const frames = [...document.querySelectorAll("main section")];
 const cues = JSON.parse(byId("cues").textContent);
@@ -7,45 +8,68 @@ const graph = byId("graph");
 const svg = graph.querySelector("svg");
 let position = 0;
 let timer = null;
-
-// Each row of a box is a background followed by its text. Older Graphviz gives rows no ids.
-function groupRows(box) {
-  const names = ["name", "value", "grad"];
-  let row = null;
-  for (const element of box.querySelectorAll('polygon:not([fill="none"]), text')) {
-    if (element.tagName === "polygon") {
-      row = document.createElementNS(svg.namespaceURI, "g");
-      row.id = `${box.id}_${names.shift()}`;
-      element.before(row);
-    }
-    row?.append(element);
-  }
-}
+let zoom = 1; // of the graph's text, against the page's
+let overview = false;
 
 function show(wanted) {
   position = Math.max(0, Math.min(wanted, frames.length - 1));
-  frames.forEach((frame, i) => (frame.hidden = i !== position));
+  frames.forEach((frame, i) => frame.classList.toggle("shown", i === position));
   byId("counter").textContent = `${position + 1} / ${frames.length}`;
   byId("back").disabled = position === 0;
   byId("next").disabled = position === frames.length - 1;
   if (byId("next").disabled) pause();
+  history.replaceState(null, "", `#${position + 1}`);
+  fitText(frames[position]);
   if (!svg) return;
-
-  cues.forEach((cue, i) => cue.reveal.forEach((id) => byId(id).classList.toggle("waiting", i > position)));
+  for (const [id, frame] of Object.entries(cues.appears)) byId(id).classList.toggle("waiting", frame > position);
   svg.querySelectorAll(".current").forEach((element) => element.classList.remove("current"));
-  const current = cues[position].current.map(byId).filter(Boolean);
-  current.forEach((element) => element.classList.add("current"));
-  // The operation first, then its tensor: if both cannot be in view, the tensor is.
-  current.slice(0, 2).reverse().forEach((element) => element.scrollIntoView({ block: "nearest", inline: "nearest" }));
+  cues.current[position].forEach((id) => byId(id).classList.add("current"));
+  fitGraph();
 }
 
-// Fit the picture to its pane, but never shrink its text below reading size: scroll instead.
-function fit() {
-  if (!svg) return;
+// A long step gives up a little size, so that nobody has to scroll in a lecture.
+function fitText(frame) {
+  const pane = frame.parentElement;
+  const spills = () => pane.scrollHeight > pane.clientHeight
+    || [...frame.querySelectorAll("dd")].some((row) => row.scrollWidth > row.clientWidth);
+  for (const size of [100, 94, 88, 84]) {
+    frame.style.fontSize = `${size}%`;
+    if (!spills()) break;
+  }
+  pane.scrollTop = 0;
+}
+
+const wholeScale = () => {
   const { width, height } = svg.viewBox.baseVal;
-  const fitting = Math.min(graph.clientWidth / width, graph.clientHeight / height);
-  const readable = parseFloat(getComputedStyle(document.body).fontSize) / 14;
-  svg.style.width = `${width * Math.max(0.65 * readable, 0.85, Math.min(fitting, 1.3 * readable)) - 2}px`;
+  return Math.min((graph.offsetWidth - 4) / width, (graph.offsetHeight - 4) / height);
+};
+const readingScale = () => (0.9 * parseFloat(getComputedStyle(document.body).fontSize)) / DRAWN_TEXT;
+
+function fitGraph() {
+  const scale = overview ? wholeScale() : zoom * readingScale();
+  svg.style.setProperty("--width", `${svg.viewBox.baseVal.width * scale}px`);
+  byId("overview").setAttribute("aria-pressed", overview);
+  // Centre on all that the step is about. If that is too much, its tensor at least is in view.
+  const current = cues.current[position].map(byId);
+  if (!current.length) return;
+  const boxes = current.map((element) => element.getBoundingClientRect());
+  const pane = graph.getBoundingClientRect();
+  const offCentre = (low, high) =>
+    (Math.min(...boxes.map((box) => box[low])) + Math.max(...boxes.map((box) => box[high])) - pane[low] - pane[high]) / 2;
+  graph.scrollBy(offCentre("left", "right"), offCentre("top", "bottom"));
+  current[0].scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
+function magnify(factor) {
+  const whole = wholeScale() / readingScale();
+  zoom = Math.max(Math.min(whole, 0.5), Math.min((overview ? whole : zoom) * factor, 4));
+  overview = false;
+  fitGraph();
+}
+
+function toggleOverview() {
+  overview = !overview;
+  fitGraph();
 }
 
 function pause() {
@@ -61,24 +85,41 @@ function play() {
   byId("play").textContent = "Pause";
 }
 
-function move(distance) {
+function go(wanted) {
   pause();
-  show(position + distance);
+  show(wanted);
 }
 
-const KEYS = { ArrowRight: 1, PageDown: 1, End: Infinity, ArrowLeft: -1, PageUp: -1, Home: -Infinity };
-byId("next").onclick = () => move(1);
-byId("back").onclick = () => move(-1);
+// A tensor has a step in each pass. A click stays in this pass, and another goes on to the next.
+function visit(steps) {
+  const inThisPass = steps.find((step) => step >= cues.turn === position >= cues.turn);
+  go(steps.includes(position) ? steps[(steps.indexOf(position) + 1) % steps.length] : inThisPass ?? steps[0]);
+}
+
+const MOVES = {
+  ArrowRight: 1, ArrowDown: 1, PageDown: 1, " ": 1, End: Infinity,
+  ArrowLeft: -1, ArrowUp: -1, PageUp: -1, Home: -Infinity,
+};
+const VIEWS = { "+": () => magnify(1.25), "=": () => magnify(1.25), "-": () => magnify(0.8), 0: toggleOverview };
+const fromAddress = () => go((parseInt(location.hash.slice(1)) || 1) - 1);
+
+byId("next").onclick = () => go(position + 1);
+byId("back").onclick = () => go(position - 1);
 byId("play").onclick = () => (timer === null ? play() : pause());
 addEventListener("keydown", (event) => {
-  if (!(event.key in KEYS) || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (event.altKey || event.ctrlKey || event.metaKey) return;
+  if (event.key in MOVES) go(position + (event.key === " " && event.shiftKey ? -1 : MOVES[event.key]));
+  else if (svg && event.key in VIEWS) VIEWS[event.key]();
+  else return;
   event.preventDefault();
-  move(KEYS[event.key]);
 });
-addEventListener("resize", () => {
-  fit();
-  show(position);
-});
-graph.querySelectorAll(".node").forEach(groupRows);
-fit();
-show(0);
+addEventListener("keyup", (event) => event.key === " " && event.preventDefault()); // or it clicks too
+addEventListener("resize", () => show(position));
+addEventListener("hashchange", fromAddress);
+if (svg) {
+  byId("zoom-in").onclick = VIEWS["+"];
+  byId("zoom-out").onclick = VIEWS["-"];
+  byId("overview").onclick = toggleOverview;
+  for (const [id, steps] of Object.entries(cues.visits)) byId(id).onclick = () => visit(steps);
+}
+fromAddress();

@@ -1,59 +1,62 @@
-"""The step-through page: each passage of a worked solution, tied to parts of the drawing."""
+"""The step-through page: each frame of a worked solution, tied to parts of the drawing."""
 
 from __future__ import annotations
 
-from itertools import chain
-
 from .._pages import page
-from .drawing import check_size, dot_source, node_ids
+from .diagram import dot_source, node_ids
+from .documents import as_html
+from .findings import diagnose
+from .folding import Folding
 from .render import NoGraphvizError, TooLargeError, render
-from .trace import Trace
-from .worked import Passage
+from .trace import Step
+from .worked import Frame
 
 
-def player(
-    trace: Trace, title: str, sections: dict[str, list[Passage]], findings: list[str]
-) -> str:
+def player(folding: Folding, title: str, passes: dict[str, list[Frame]]) -> str:
     """The page's HTML. Where the graph cannot be drawn, the page says why and has the steps."""
     svg = excuse = ""
     try:
-        check_size(trace.nodes)
-        svg = render(dot_source([trace]), "svg").decode()
-        svg = svg[svg.index("<svg") :]
+        svg = render(dot_source([folding]), "svg").decode()
+        svg = svg[svg.index("<svg") :].replace(' xlink:href=" "', "")  # the cells are no links
     except (TooLargeError, NoGraphvizError) as problem:
         excuse = str(problem)
-
-    frames = [(heading, passage) for heading, part in sections.items() for passage in part]
-    cues = _cues(trace, [passage for _, passage in frames]) if svg else []
+    frames = [(heading, frame) for heading, part in passes.items() for frame in part]
+    cues = _cues(folding, *passes.values()) if svg else {}
     values = {"svg": svg, "excuse": excuse, "frames": frames, "cues": cues}
-    return page("views/player.html", title=title, findings=findings, **values)
+    return page("views/player.html", title=title, typeset=as_html, **values)
 
 
-def _cues(trace: Trace, passages: list[Passage]) -> list[dict[str, list[str]]]:
-    """For each passage, the ids of the drawing's parts that it is about, and that it reveals."""
-    ids = node_ids(trace)
-    completing = {step.input: step for step in trace.steps}
-    events: dict[object, list[str]] = {node: [f"{ids[node]}_value"] for node in trace.nodes}
-    events["seed"] = [f"{ids[trace.output]}_grad"]
-    for step in trace.steps:
-        events[step] = [f"{ids[step.output]}_in{step.position}"]
-        events[step] += [f"{ids[step.input]}_grad"] * (completing[step.input] is step)
+def _cues(folding: Folding, forward: list[Frame], backward: list[Frame]) -> dict[str, object]:
+    """By id: what each frame is about, where each part appears, and where a click on it leads."""
+    trace, ids, frames = folding.trace, node_ids(folding.trace), [*forward, *backward]
 
-    reveals, position = list(events.values()), {event: i for i, event in enumerate(events)}
-    done, cues = 0, []
-    for passage in passages:
-        event: object = passage.step or passage.node
-        if passage.step:
-            edge, key = events[event][0], ids[passage.step.output]
-            current = [ids[passage.step.input], f"{key}_op", edge]
-        elif passage.node is not None:
-            current = [ids[passage.node], f"{ids[passage.node]}_op"]
-        else:
-            current = []
-        if passage.node is trace.output and not passage.step and done > position[trace.output]:
-            event = "seed"  # the output's second turn starts the backward pass
-        # Whatever the solution left out appears with the next passage that it shows.
-        reached = done if event is None else position[event] + 1
-        cues.append({"current": current, "reveal": [*chain(*reveals[done:reached])]})
-        done = reached
-    return cues
+    def edge(step: Step) -> str:
+        end = f"in{step.position}" if folding.detail == "all" else f"from_{ids[step.input]}"
+        return f"{ids[folding.owner[step.output]]}_{end}"
+
+    # Whatever a long solution leaves out appears with its gap: the frame that is about nothing.
+    gaps = [i for i, frame in enumerate(frames) if not frame.nodes]
+    appears = {f"a_{ids[x]}_value": min(gaps[0], len(forward)) for x in folding.shown}
+    left_out = next(i for i in gaps if i > len(forward))
+    appears |= {f"a_{ids[x]}_grad": left_out for x in folding.flows}
+    appears |= {edge(step): left_out for step in trace.steps if step.input in folding.flows}
+    visits: dict[str, list[int]] = {}
+    current = []
+    for i, frame in enumerate(frames):
+        keys, edges = [ids[x] for x in frame.nodes], [*map(edge, frame.steps)]
+        made = [step.output for step in frame.steps] or frame.nodes * (i < len(forward))
+        ovals = [f"{ids[x]}_op" for x in made if folding.detail == "all" and not x.is_leaf]
+        appears |= {f"a_{key}_{'value' if i < len(forward) else 'grad'}": i for key in keys}
+        appears |= dict.fromkeys(edges, i)
+        for key in keys + ovals:
+            visits.setdefault(key, []).append(i)
+        current.append(keys + ovals + edges)
+    told = {
+        row.pieces[0]: i for i, f in enumerate(frames) for row in f.rows if row.label == "finding"
+    }
+    for finding in diagnose(trace):
+        key = ids[folding.owner[finding.node]]
+        appears[f"{key}_op" if folding.detail == "all" else f"a_{key}_finding"] = told[
+            finding.sentence
+        ]
+    return {"current": current, "appears": appears, "visits": visits, "turn": len(forward)}

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from .._text import Names, printable
+from ..engine import memory
 from ..engine.backprop import backpropagate, by_the_rule, fitted, seed_for
 from ..engine.graph import Node, history
 from ..engine.op import Rule
@@ -14,6 +16,8 @@ from ..formulas import operations
 from ..formulas.evaluation import simplified
 from ..formulas.printer import as_text
 from ..formulas.tree import Formula, literal, symbol
+from ..losses.reduction import WorkingName
+from .naming import Variables
 
 LONGEST_NAME = 40
 
@@ -48,10 +52,10 @@ class Trace:
     """The graph behind `output` and, if that is a number that needs gradients, its backward pass.
 
     `nodes` are in the order of the forward pass, each leaf just before its first use. `steps`
-    are in the order of the backward pass.
+    are in the order of the backward pass. `named` are the tensors whose names are the user's own.
     """
 
-    def __init__(self, output: Node) -> None:
+    def __init__(self, output: Node, variables: Variables | None = None) -> None:
         self.output = output
         self.operations = [node for node in history(output) if node.origin.inputs]
         mentions = (x for node in self.operations for x in (*node.origin.inputs, node))
@@ -70,7 +74,7 @@ class Trace:
             for x, seen in zip(node.origin.inputs, node.origin.seen, strict=True):
                 if isinstance(x, Node) and not x.origin.inputs:
                     self.values[x] = seen
-        self._name_everything()
+        self._name_everything(variables or Variables(look=False))
 
     def _listen(self, node: Node, position: int, g: np.ndarray) -> np.ndarray:
         origin, rule = node.origin, node.origin.rule(position)
@@ -80,17 +84,38 @@ class Trace:
         self.steps.append(Step(*step, np.array(contribution), node, position, rule, stretched))
         return contribution
 
-    def _name_everything(self) -> None:
-        """Users' names come first. Each tensor and each constant array gets one of its own."""
-        names = Names()
-        self.names = {n: names.new(_shortened(n.name)) for n in self.nodes if n.name}
+    def _name_everything(self, variables: Variables) -> None:
+        """Given names come first, and then borrowed ones. Everything gets one of its own."""
+        names, self.names = Names(), dict[Node, str]()
+        repeats = Counter((node.name, type(node.name)) for node in self.nodes)
+        for node in sorted(self.nodes, key=lambda n: (not n.name, isinstance(n.name, WorkingName))):
+            name, path = node.name, variables.tensors.get(node, "")
+            repeated = name and repeats[name, type(name)] > 1
+            if repeated and "." in path:  # each layer's W, by its layer
+                self.names[node] = names.new(_shortened(f"{path.rpartition('.')[0]}.{name}"))
+            elif repeated:
+                self.names[node] = names.numbered(f"{_shortened(name)}_")
+            elif name or path:
+                self.names[node] = names.new(_shortened(name or path))
+        self.named = {
+            node for node in self.names
+            if node in variables.tensors or not isinstance(node.name, WorkingName)
+        }  # fmt: skip
+
         self.constants: dict[tuple[Node, int], str] = {}
+        borrowed: dict[str, str] = {}
         for node in self.nodes:
             for position, x in enumerate(node.origin.inputs):
-                if isinstance(x, np.ndarray):
+                if isinstance(x, np.ndarray):  # a graph keeps a copy, so it is known by its values
                     own = "".join(operations.input_symbols(node.origin.op)[position : position + 1])
-                    role = names.new(own) if len(own) > 1 and own[0] != "*" else names.numbered("c")
-                    self.constants[node, position] = role
+                    path = next((p for a, p in variables.arrays if memory.same(a, x)), "")
+                    if path and path not in borrowed:
+                        borrowed[path] = names.new(_shortened(path))
+                    telling = len(own) > 1 and own[0] != "*"
+                    name = borrowed.get(path) or (
+                        names.new(own) if telling else names.numbered("c")
+                    )
+                    self.constants[node, position] = name
             if node in self.names:
                 continue
             if node is self.output and self.gradients:

@@ -1,9 +1,9 @@
-"""A trace as a worked solution: short passages of labelled lines, in no format yet."""
+"""A trace as a worked solution: numbered passages of formulas, in no format yet."""
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -12,177 +12,257 @@ import numpy as np
 from .._text import number, printable
 from ..engine.graph import Node
 from ..formulas import operations
+from ..formulas.tree import Formula, array, call, literal, parse, sign, symbol
 from . import local, notation
-from .trace import Step, Trace
+from .chain import Chain, added
+from .documents import Passage, Piece, Row
+from .findings import Finding, diagnose
+from .folding import Folding
+from .glossary import Glossary
+from .trace import Step
 
 T = TypeVar("T")
 LONGEST = 100  # passages in either pass; of more, only the two ends are shown
+IS = sign("=")
 
 
-@dataclass
-class Passage:
-    """A `title` and `rows` of (label, lines), about the making of `node` or a `step` back."""
+@dataclass(eq=False)
+class Frame(Passage):
+    """A passage about some `nodes`: about making them or, if it has `steps`, their gradient."""
 
-    title: str
-    rows: list[tuple[str, list[str]]] = field(default_factory=list)
-    node: Node | None = None
-    step: Step | None = None
+    nodes: list[Node] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
 
 
-def forward(trace: Trace) -> list[Passage]:
-    """A passage for each tensor, in the order of the computation."""
-    passages = []
-    for node in _ends(trace.nodes):
-        if isinstance(node, int):
-            passages.append(Passage(f"... {node:,} tensors are left out ..."))
-            continue
-        rows = [
-            ("constant", _equals(trace.constants[node, i], x))
-            for i, x in enumerate(node.origin.inputs[:6])
-            if isinstance(x, np.ndarray)
-        ]
-        rows.append(("value", _shown(trace.values[node])))
-        role = "an input" if node.requires_grad else "a constant"
-        title = trace.equation(node) if node.origin.inputs else f"{trace.names[node]} is {role}"
-        passages.append(Passage(title, rows, node))
-    return passages
+class Solution:
+    """The `forward` and `backward` frames of a folded trace, and its `findings`."""
 
+    def __init__(self, folding: Folding) -> None:
+        self.folding, self.findings = folding, diagnose(folding.trace)
+        self._trace, self._chain = folding.trace, Chain(folding)
+        self._arrivals: dict[Node, list[Step]] = defaultdict(list)
+        for step in self._trace.steps:
+            self._arrivals[step.input].append(step)
 
-def backward(trace: Trace) -> list[Passage]:
-    """A passage for each use of the chain rule."""
-    arrivals: dict[Node, list[Step]] = defaultdict(list)
-    numbers = {step: n for n, step in enumerate(trace.steps, start=1)}
-    for step in trace.steps:
-        arrivals[step.input].append(step)
-    start = [f"{_derivative(trace, trace.output)} = 1"]
-    method = ["each step multiplies the incoming gradient, g, by a local derivative"]
-    passages = [Passage("The chain rule", [("start", start), ("then", method)], trace.output)]
-    for item in _ends(trace.steps):
-        if isinstance(item, int):
-            passages.append(Passage(f"... {item:,} steps are left out; .steps has them all ..."))
-            continue
-        step, siblings = item, arrivals[item.input]
-        name, gradient = trace.names[step.input], _derivative(trace, step.input)
-        rows = [("incoming", _equals(f"g = {_derivative(trace, step.output)}", step.upstream))]
-        rows += _product(trace, step)
-        if step.stretched.shape != step.contribution.shape:
-            shapes = f"from {step.contribution.shape} to {step.stretched.shape}"
-            text = f"{name} was stretched {shapes}, so its copies' gradients are summed"
-            rows += [("product", _shown(step.stretched)), ("broadcast", [text])]
-        whole = gradient if len(siblings) == 1 else f"one part of {gradient}"
-        rows.append(("result", _equals(whole, step.contribution)))
-        if len(siblings) > 1 and step is siblings[-1]:
-            rows.append(("sum", _sum(trace, siblings, numbers)))
-        rows += _remark(trace, step)
-        title = f"Step {numbers[step]}: back through {printable(step.op)} to {name}"
-        rows.insert(0, ("operation", [trace.equation(step.output)]))
-        passages.append(Passage(title, rows, step.output, step))
-    return [*passages, _conclusion(trace)]
-
-
-def _conclusion(trace: Trace) -> Passage:
-    """The gradient of every input."""
-    leaves = [node for node in trace.nodes if node in trace.gradients and not node.origin.inputs]
-    lines: list[str] = []
-    for leaf in _ends(leaves):
-        if isinstance(leaf, int):
-            lines.append(f"... {leaf:,} inputs are left out ...")
+    def passes(self) -> dict[str, list[Frame]]:
+        """Both passes, numbered through, with each finding and definition in its place."""
+        made = [node for node in self.folding.shown if not node.is_leaf]
+        forward = [self.givens(), *_ends(made, self.making, "tensors are left out")]
+        if self.folding.detail == "all":
+            back = _ends(
+                self._trace.steps, self._step_back, "steps are left out; .steps has them all"
+            )
         else:
-            lines += _equals(_derivative(trace, leaf), trace.gradients[leaf])
-    return Passage("The gradients", [("result", lines)])
+            back = _ends(self.folding.backwards(), self.gradient_of, "steps are left out")
+        backward = [self._start(), *back, self._conclusion()]
+        for finding in self.findings:
+            self._place(finding, forward, backward)
+        glossary = Glossary(self._trace)
+        for position, frame in enumerate([*forward, *backward], start=1):
+            frame.title = f"Step {position}: {frame.title}"
+            glossary.define_in(frame)
+        return {"Forward pass": forward, "Backward pass": backward}
+
+    def _place(self, finding: Finding, forward: list[Frame], backward: list[Frame]) -> None:
+        owner = self.folding.owner[finding.node]
+        frames = [f for f in forward if any(node is owner for node in f.nodes)]
+        if finding.step:
+            reached = (f for f in backward for s in f.steps if s is finding.step)
+            nearby = (f for f in backward for s in f.steps if self.folding.owner[s.output] is owner)
+            frames = [*reached, *nearby]
+        (frames or backward[-1:])[0].rows.append(Row("finding", (finding.sentence,)))
+
+    # Forward
+
+    def givens(self) -> Frame:
+        """The inputs and the constants."""
+        trace, leaves = self._trace, [node for node in self.folding.shown if node.is_leaf]
+        given = [(trace.names[x], "input" if x.requires_grad else "constant") for x in leaves]
+        given += [(name, "constant") for name in dict.fromkeys(trace.constants.values())]
+        values, rows = self._chain.values, []
+        for role in ("input", "constant"):
+            names = [name for name, its_role in given if its_role == role]
+            lines = [(symbol(name), IS, array(values[name])) for name in names[: LONGEST // 5]]
+            lines += [(f"and {len(names) - len(lines):,} more",)] * (len(names) > len(lines))  # type: ignore[list-item]
+            rows += [Row("" if i else f"{role}s", line) for i, line in enumerate(_packed(lines))]
+        return Frame("what is given", rows, leaves)
+
+    def making(self, node: Node) -> Frame:
+        """How one tensor is computed."""
+        name, formula = self._trace.names[node], self._chain.typeset(self.folding.expression[node])
+        rows = [Row("formula", (symbol(name), IS, formula)), *self._with_numbers(formula)]
+        rows.append(Row("value", (symbol(name), IS, array(self._trace.values[node]))))
+        return Frame(f"compute {name}", rows, [node])
+
+    def _with_numbers(self, formula: Formula) -> list[Row]:
+        filled = self._chain.with_numbers(formula)
+        return [Row("numbers", (IS, filled))] if filled and filled.parts else []
+
+    # Backward
+
+    def _start(self) -> Frame:
+        loss, gradient = self._trace.names[self._trace.output], self._chain.gradient
+        meaning = (
+            f"is the gradient of {loss} itself. A tensor's gradient says how fast {loss} "
+            "changes with each of its elements."
+        )
+        method = (
+            "Each step multiplies a result's gradient by the local derivative of its operation."
+        )
+        rows = [
+            Row("start", (gradient(self._trace.output), IS, literal(1), meaning)),
+            Row("then", (method,)),
+        ]
+        return Frame("the chain rule", rows, [self._trace.output])
+
+    def _step_back(self, step: Step) -> Frame:
+        chain, trace, x = self._chain, self._trace, step.input
+        siblings, name = self._arrivals[x], trace.names[x]
+        rule = chain.typeset(chain.through(step, chain.gradient(step.output)))
+        summed = step.stretched.shape != step.contribution.shape
+        left: Piece = chain.gradient(x) if len(siblings) == 1 else "this part"
+        rows = [self._equation(step.output), *_in_general(step, trace.formula(step))]
+        rows += [
+            Row("rule", ("each copy" if summed else left, IS, rule)),
+            *self._numbers(step, rule),
+        ]
+        if summed:
+            shapes = f"from {step.contribution.shape} to {step.stretched.shape}"
+            text = f"{name} was stretched {shapes}, so its copies' gradients are summed."
+            rows.append(Row("broadcast", (text,)))
+        rows.append(Row("result", (left, IS, array(step.contribution))))
+        if len(siblings) > 1 and step is siblings[-1]:
+            parts = _sum([s.contribution for s in siblings])
+            rows.append(
+                Row("sum", (f"{name} was used {len(siblings):,} times, so its parts add up.",))
+            )
+            rows.append(Row("", (chain.gradient(x), IS, *parts, array(trace.gradients[x]))))
+        title = f"back through {printable(step.op)} to {name}"
+        return Frame(title, rows + self._remark(step), [x], [step])
+
+    def _numbers(self, step: Step, rule: Formula) -> list[Row]:
+        """The rule with its numbers. For arrays, the local derivative is worked out first."""
+        g = array(step.upstream)
+        incoming = [Row("numbers", (self._chain.gradient(step.output), IS, g))]
+        if not (notation.fits(step.upstream) and rule.kind != "derivative"):
+            return incoming
+        if operations.mentions_gradient(step.rule) or not step.stretched.ndim:
+            return self._with_numbers(rule) or incoming
+        if (slopes := local.slopes(step)) is not None:
+            same = slopes.size and (slopes == slopes.flat[0]).all() and g.kind == "array"
+            slope = array(slopes.flat[0] if same else slopes)
+            return [
+                Row(
+                    "numbers",
+                    (
+                        IS,
+                        g,
+                        sign("⊙" if g.kind == slope.kind == "array" else "*"),
+                        _bracketed(slope),
+                    ),
+                )
+            ]
+        if (jacobian := local.jacobian(step)) is not None:
+            return [Row("numbers", (IS, array(step.upstream.ravel()), sign("@"), array(jacobian)))]
+        return incoming
+
+    def gradient_of(self, x: Node) -> Frame:
+        """One shown tensor's gradient, from those of all the shown tensors that use it."""
+        chain, flows = self._chain, self.folding.flows[x]
+        users, gradient = list(flows)[:6], chain.gradient(x)
+        rows = [self._equation(user, "" if i else "used in") for i, user in enumerate(users)]
+        if len(users) == len(flows):
+            rule, letters = chain.abbreviate(added(chain.term(y, x) for y in users), users)
+            rows.append(Row("rule", (gradient, IS, rule := chain.typeset(rule))))
+            rows += [Row("with", (letter, IS, chain.typeset(value))) for letter, value in letters]
+            rows += self._with_numbers(rule)
+        else:
+            rows.append(
+                Row("", (f"and in {len(flows) - len(users):,} more. All their parts add up.",))
+            )
+        parts = _sum(list(flows.values())) if len(flows) > 1 else ()
+        rows.append(Row("result", (gradient, IS, *parts, array(self._trace.gradients[x]))))
+        steps = self._arrivals[x]
+        rows += self._remark(steps[0]) if len(steps) == 1 else []
+        return Frame(f"the gradient of {self._trace.names[x]}", rows, [x], steps)
+
+    def _equation(self, node: Node, label: str = "operation") -> Row:
+        formula = self._chain.typeset(self.folding.expression[node])
+        return Row(label, (symbol(self._trace.names[node]), IS, formula))
+
+    def _conclusion(self) -> Frame:
+        trace = self._trace
+        leaves = [node for node in trace.nodes if node in trace.gradients and node.is_leaf]
+        lines = [(self._chain.gradient(x), IS, array(trace.gradients[x])) for x in leaves[:LONGEST]]
+        rows = [Row("" if i else "result", line) for i, line in enumerate(_packed(lines))]
+        rows += [Row("", (f"and {len(leaves) - LONGEST:,} more",))] * (len(leaves) > LONGEST)
+        return Frame("the gradients", rows)
+
+    @np.errstate(all="ignore")
+    def _remark(self, step: Step) -> list[Row]:
+        """The famous q - y, pointed out where the numbers show it."""
+        origin, g = step.output.origin, step.upstream
+        if origin.op.about.gives != "log distribution" or not g.size or (g > 0).any():
+            return []
+        weights = -g.sum(axis=-1, keepdims=True)
+        q, y, weight = np.exp(origin.result), -g / weights, weights.flat[0]
+        if not np.allclose(step.contribution, weight * (q - y), rtol=1e-4, atol=1e-6 * weight):
+            return []
+        scaled = "q - y" if np.isclose(weight, 1) else f"{number(weight)} * (q - y)"
+        softmax = call("softmax", self.folding.written(step.input))
+        return [
+            Row("notice", (f"this is {scaled}, the prediction less the target:",)),
+            Row("", (symbol("q"), IS, softmax, IS, array(q))),
+            Row("", (symbol("y"), IS, array(y))),
+        ]
 
 
-def _derivative(trace: Trace, node: Node) -> str:
-    return f"d {trace.names[trace.output]} / d {trace.names[node]}"
-
-
-def _product(trace: Trace, step: Step) -> list[tuple[str, list[str]]]:
-    """The local derivative, and how it meets the incoming gradient."""
-    formula = trace.formula(step)
-    rule = [] if formula == printable(step.formula) else [("rule", [_in_general(step)])]
+def _in_general(step: Step, particular: str) -> list[Row]:
+    """A rule in its own symbols, as in "for y = log(x), dy/dx = 1 / x", if that is news."""
+    origin, formula = step.output.origin, parse(printable(step.formula))
+    names = operations.input_symbols(origin.op, step.rule)
+    if particular == printable(step.formula) or not all(map(str.isidentifier, names)):
+        return []
+    (g, y), x = operations.ends(step.rule), symbol([*names[step.position :], "x"][0])
+    symbols, written = [*map(symbol, names)], origin.op.about.written
+    made = symbol(y), IS, parse(written) if written else call(printable(step.op), *symbols)
     if operations.mentions_gradient(step.rule):
-        return [*rule, ("local", [formula])]
-    if (slopes := local.slopes(step)) is not None:
-        each = ", element by element" if step.upstream.size > 1 else ""
-        is_number = re.fullmatch(r"\(?-?[\d.]+\)?", formula)
-        numbers = [formula] if is_number else _equals(formula, slopes)
-        return [*rule, ("local", numbers), ("chain", [f"g * local{each}"])]
-    if (jacobian := local.jacobian(step)) is None:
-        return [*rule, ("local", [formula]), ("chain", ["g @ local, a Jacobian too large to show"])]
-    rows = [notation.lines(row)[0] for row in jacobian]
-    weighed = zip(step.upstream.flat, rows, strict=True)
-    terms = [f"{number(g)} * {row}" for g, row in weighed if g]
-    table = notation.lines(jacobian) if notation.fits(jacobian) else rows
+        return [
+            Row("in general", ("if", *made, "has gradient", symbol(g), "then", x, "gets", formula))
+        ]
     return [
-        *rule,
-        ("local", [f"{formula} =", *(f"  {row}" for row in table)]),
-        ("chain", ["g @ local: weigh each row by its entry of g, and add", *_added(terms)]),
+        Row("in general", (*made, "has", Formula("derivative", None, (symbol(y), x)), IS, formula))
     ]
 
 
-def _in_general(step: Step) -> str:
-    """A rule in its own symbols, as in "for y = log(x), dy/dx is 1 / x"."""
-    names, (_, y) = (
-        operations.input_symbols(step.output.origin.op, step.rule),
-        operations.ends(step.rule),
-    )
-    x = "".join(names[step.position : step.position + 1]) or "x"
-    gives = f"{x} gets" if operations.mentions_gradient(step.rule) else f"d{y}/d{x} is"
-    return printable(f"for {y} = {step.op}({', '.join(names)}), {gives} {step.formula}")
+def _sum(parts: list[np.ndarray]) -> tuple[Piece, ...]:
+    """a + b =, if that is short."""
+    short = all(p.ndim < 2 and notation.fits(p) for p in parts) and sum(p.size for p in parts) <= 12
+    return (added(map(array, parts)), IS) if short else ()
 
 
-def _sum(trace: Trace, parts: list[Step], numbers: dict[Step, int]) -> list[str]:
-    x = parts[0].input
-    lines = [f"{trace.names[x]} was used {len(parts):,} times, so its parts add up"]
-    if len(parts) <= 6 and len(_shown(parts[0].contribution)) == 1:
-        lines += _added([f"{_shown(p.contribution)[0]}  (step {numbers[p]})" for p in parts])
-    return lines + _equals(_derivative(trace, x), trace.gradients[x])
+def _bracketed(x: Formula) -> Formula:
+    return Formula("brackets", None, (x,)) if x.kind == "number" and x.head < 0 else x
 
 
-@np.errstate(all="ignore")
-def _remark(trace: Trace, step: Step) -> list[tuple[str, list[str]]]:
-    """The famous q - y, pointed out where the numbers show it."""
-    if (
-        step.output.origin.op.about.gives != "log distribution"
-        or not step.upstream.size
-        or (step.upstream > 0).any()
-    ):
-        return []
-    weights = -step.upstream.sum(axis=-1, keepdims=True)
-    q, y, weight = np.exp(step.output.origin.result), -step.upstream / weights, weights.flat[0]
-    if not np.allclose(step.contribution, weight * (q - y), rtol=1e-4, atol=1e-6 * weight):
-        return []
-    scaled = "q - y" if np.isclose(weight, 1) else f"{number(weight)} * (q - y)"
-    return [("notice", [
-        f"this is {scaled}, the prediction less the target",
-        *_equals(f"q = softmax({trace.names[step.input]})", q),
-        *_equals("y", y),
-    ])]  # fmt: skip
+def _packed(lines: list[tuple[Formula, Formula, Formula]]) -> list[tuple[Piece, ...]]:
+    """Equations of single numbers go three to a line."""
+    packed: list[tuple[Piece, ...]] = []
+    room = 0
+    for line in lines:
+        small = isinstance(line[-1], Formula) and line[-1].kind == "number"
+        if small and room:
+            packed[-1], room = (*packed[-1], sign(";"), *line), room - 1
+        else:
+            packed.append(line)
+            room = 2 * small
+    return packed
 
 
-def _added(terms: list[str]) -> list[str]:
-    return [f"{'+' if i else ' '} {term}" for i, term in enumerate(terms)]
-
-
-def _shown(array: np.ndarray) -> list[str]:
-    array = np.asarray(array)
-    if notation.fits(array):
-        return notation.lines(array)
-    size = number(notation.norm(array))
-    return [f"shape {array.shape}, {notation.summary(array)}, norm {size}"]
-
-
-def _equals(left: str, array: np.ndarray) -> list[str]:
-    lines = _shown(array)
-    if len(lines) > 1:
-        return [f"{left} =", *(f"  {line}" for line in lines)]
-    sign = " =" if notation.fits(np.asarray(array)) else ":"
-    return [f"{left}{sign} {lines[0]}"]
-
-
-def _ends(items: list[T]) -> list[T | int]:
-    """All the items or, of too many, the first and the last with the number between them."""
+def _ends(items: list[T], frame: Callable[[T], Frame], gap: str) -> list[Frame]:
+    """A frame for each item or, of too many, for the first and the last."""
     if len(items) <= LONGEST:
-        return [*items]
+        return [*map(frame, items)]
     kept = LONGEST // 5
-    return [*items[:kept], len(items) - 2 * kept, *items[-kept:]]
+    between = Frame(f"{len(items) - 2 * kept:,} {gap}")
+    return [*map(frame, items[:kept]), between, *map(frame, items[-kept:])]

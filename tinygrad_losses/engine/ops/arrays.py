@@ -23,6 +23,7 @@ cast_op = define_op(
     lambda x, dtype: np.array(x, dtype),
     Rule("1", lambda g, y, x, dtype: g),  # the backward pass restores the input's dtype
     numpy="np.array(x, dtype)",
+    means="converts to another type of number",
 )
 detach = define_op("detach", lambda x: x.copy(), None, numpy="np.array(x)")
 
@@ -110,7 +111,12 @@ index_op = define_op(
     numpy="x[key]",
     role="moves",
 )
-scatter_op = define_op("scatter", np_scatter, Rule("g[key]", lambda g, y, x, *key, shape: g[key]))
+scatter_op = define_op(
+    "scatter",
+    np_scatter,
+    Rule("g[key]", lambda g, y, x, *key, shape: g[key]),
+    means="adds an array into zeros, at an index",
+)
 
 
 def index(x: Like[T], key: Any) -> T:
@@ -164,12 +170,14 @@ pick = define_op(
     np_pick,
     Rule("one_hot(label)", lambda g, y, x, label: place(g, label, classes=x.shape[-1])),
     None,
+    means="takes from each row the entry at its label, counting from 0",
 )
 place: Op = define_op(
     "place",
     np_place,
     Rule("pick(g, label)", lambda g, y, x, label, classes: pick(g, label)),
     None,
+    means="makes rows of zeros with one number at the label",
 )
 
 

@@ -102,14 +102,26 @@ _LOGARITHM = (
 )
 
 exp = _real("exp", np.exp, Rule("y", lambda g, y, x: g * y), domain=_OVERFLOW)
-expm1 = _real("expm1", np.expm1, Rule("exp(x)", lambda g, y, x: g * exp(x)), domain=_OVERFLOW)
+expm1 = _real(
+    "expm1",
+    np.expm1,
+    Rule("exp(x)", lambda g, y, x: g * exp(x)),
+    means="of x is exp(x) - 1",
+    domain=_OVERFLOW,
+)
 log: Op = _real(
-    "log", np.log, Rule("1 / x", lambda g, y, x: g / x), role="misfit", domain=_LOGARITHM
+    "log",
+    np.log,
+    Rule("1 / x", lambda g, y, x: g / x),
+    means="is the natural logarithm",
+    role="misfit",
+    domain=_LOGARITHM,
 )
 log1p = _real(
     "log1p",
     np.log1p,
     Rule("1 / (1 + x)", lambda g, y, x: g / (1 + x)),
+    means="of x is log(1 + x)",
     role="misfit",
     domain=_LOGARITHM,
 )
@@ -148,6 +160,7 @@ sigmoid: Op = _real(
     np_sigmoid,
     # 1 - y rounds to 0 once x passes 37; sigmoid(-x) is the same number, exactly.
     Rule("y * (1 - y)", lambda g, y, x: g * y * sigmoid(-x)),
+    means="of x is 1 / (1 + exp(-x))",
     gives="probability",
     flat="A sigmoid is flat far from 0. Keep its input small or, if it is the output, use "
     "binary_cross_entropy_with_logits.",
@@ -162,6 +175,7 @@ softplus = _real(
     "softplus",
     lambda x: np.logaddexp(0, x),
     Rule("sigmoid(x)", lambda g, y, x: g * sigmoid(x)),
+    means="of x is log(1 + exp(x))",
     numpy="np.logaddexp(0, x)",
     role="misfit",
 )
@@ -184,6 +198,7 @@ sign = define_op(
     "sign",
     np.sign,
     Rule("0", lambda g, y, x: np.zeros(x.shape, g.dtype)),
+    means="is 1 above 0, -1 below it, and 0 at 0",
     flat="sign is flat everywhere. tanh is a smooth stand-in.",
 )
 # The square root of a sum of squares has a kink at 0, as abs has, and not an infinite slope.
@@ -195,6 +210,7 @@ relu = define_op(
     "relu",
     lambda x: np.maximum(x, 0),
     Rule("x > 0", lambda g, y, x: where(x > 0, g, 0)),
+    means="of x is x above 0, and 0 below",
     numpy="np.maximum(x, 0)",
     flat="relu is flat below 0, and no input that matters is above it.",
 )
@@ -206,6 +222,7 @@ where: Op = define_op(
     Rule("1 - mask", lambda g, y, mask, a, b: where(mask, 0, g)),
     broadcasts=True,
     numpy="np.where(mask, a, b)",
+    means="takes its second input where the first holds, and its third elsewhere",
     role="branches",
 )
 
@@ -241,6 +258,7 @@ clip_op = define_op(
     Rule("(y != x) & (y == high)", lambda g, y, x, low, high: where((y != x) & (y == high), g, 0)),
     broadcasts=True,
     numpy="np.clip(x, low, high)",
+    means="holds its first input between the other two",
     flat="clip is flat outside its bounds.",
 )
 

@@ -89,7 +89,10 @@ mean_op = define_op(
     role="shares",
 )
 row_sum = define_op(
-    "row_sum", np_row_sum, Rule("1", lambda g, y, x: broadcast_op(g, shape=x.shape))
+    "row_sum",
+    np_row_sum,
+    Rule("1", lambda g, y, x: broadcast_op(g, shape=x.shape)),
+    means="is the sum of each row",
 )
 
 
@@ -144,7 +147,13 @@ def _prod_rule(g: Any, y: Any, x: Any) -> Any:
     return g[..., None] * _products_before(x) * flip(_products_before(flip(x, -1)), -1)
 
 
-prod_op = define_op("prod", lambda x: x.prod(-1), Rule("y / x", _prod_rule), numpy="x.prod(-1)")
+prod_op = define_op(
+    "prod",
+    lambda x: x.prod(-1),
+    Rule("y / x", _prod_rule),
+    numpy="x.prod(-1)",
+    means="is the product of each row",
+)
 cumsum_op: Op = define_op(
     "cumsum",
     lambda x, axis: x.cumsum(axis),
@@ -154,6 +163,7 @@ cumsum_op: Op = define_op(
         lambda g, y, x, axis: flip(cumsum_op(flip(g, axis), axis=axis), axis),
     ),
     numpy="x.cumsum(axis=axis)",
+    means="is the running sum",
 )
 
 

@@ -41,6 +41,7 @@ softmax_op = define_op(
     "softmax",
     np_softmax,
     Rule("diag(y) - outer(y, y)", _softmax_rule),
+    means="of a row x is exp(x) / sum(exp(x))",
     gives="distribution",
     domain=_NO_CLASS,
     flat="A confident softmax is flat, whether it is right or wrong. Cross-entropy on the logits "
@@ -68,6 +69,7 @@ log_softmax_op = define_op(
     "log_softmax",
     np_log_softmax,
     Rule("I - softmax(x)", _log_softmax_rule),
+    means="of a row x is x - log(sum(exp(x))), the logarithm of its softmax",
     gives="log distribution",
     role="misfit",
     domain=_NO_CLASS,
@@ -88,7 +90,11 @@ def _logsumexp_rule(g: Any, y: Any, x: Any) -> Any:
 
 
 logsumexp_op = define_op(
-    "logsumexp", np_logsumexp, Rule("softmax(x)", _logsumexp_rule), role="misfit"
+    "logsumexp",
+    np_logsumexp,
+    Rule("softmax(x)", _logsumexp_rule),
+    means="of a row x is log(sum(exp(x)))",
+    role="misfit",
 )
 
 

@@ -12,7 +12,7 @@ from ...engine.guards.warning import warn
 from ...engine.ops.composed import moveaxis
 from ...engine.ops.elementwise import softplus, weigh, where, xlogy
 from ...losses import slips
-from ...losses.reduction import reduced
+from ...losses.reduction import WorkingName, reduced
 from .._coverage import only
 from .._kinds import promoted
 from .._spelling import spelled
@@ -110,7 +110,7 @@ def cross_entropy(
 
     def each(logits: Any, target: Any) -> Any:
         terms = losses.cross_entropy(logits, target, weight, label_smoothing, "none")
-        return terms.named("losses") if terms.ndim else terms
+        return terms.named(WorkingName("losses")) if terms.ndim else terms
 
     if target.shape == input.shape:
         return reduced("CE", each(_classes_last(input), _classes_last(target)), reduction)
@@ -131,7 +131,7 @@ def nll_loss(
     """-log q[label]."""
 
     def each(log_q: Any, labels: Any) -> Any:
-        terms = losses.nll_loss(log_q, labels, "none").named("losses")
+        terms = losses.nll_loss(log_q, labels, "none").named(WorkingName("losses"))
         return terms if weight is None else terms * weight[labels]
 
     return _by_label(each, _classes_last(input), target, weight, ignore_index, reduction).named(

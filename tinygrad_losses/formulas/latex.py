@@ -1,0 +1,103 @@
+"""Formulas in LaTeX, with nothing beyond amsmath, so that GitHub renders them too."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+from .typesetting import Mathematics
+
+_SIGNS = {
+    "*": r"\cdot ", "@": r"\cdot ", "⊙": r"\odot ", "×": r"{\times}", "<=": r"\le ", ">=": r"\ge ",
+    "==": "=", "!=": r"\ne ", "&": r"\wedge ", "|": r"\vee ", "~": r"\neg ", "∞": r"\infty ",
+    "∂": r"\partial ",
+    "blank": r"\underline{\hspace{4em}}", ",": r",\;", ";": r",\qquad\allowbreak ", "<": "< ", ">": "> ",
+}  # fmt: skip
+# Characters that would be commands, as each of TeX's two modes writes them.
+_IN_MATHS = {
+    **{c: f"\\{c}" for c in "#$%&_{} "},
+    "\\": r"\backslash{}", "^": r"{\wedge}", "~": r"{\sim}", "`": r"\grave{}", "'": r"\text{'}",
+    '"': r"\text{''}", "-": r"\text{-}",
+}  # fmt: skip
+_IN_TEXT = {
+    **{c: f"\\{c}" for c in "#$%&_{}"},
+    "\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "`": r"\`{}", '"': "''", "<": "$<$",
+    ">": "$>$", "|": "$|$", "[": "{[}", "]": "{]}", "×": r"$\times$", "−": "$-$", "’": "'",
+    "²": "$^2$", "…": r"\dots{}", "Σ": r"$\Sigma$",
+}  # fmt: skip
+_GREEK = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma
+tau upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega""".split()
+
+
+class Latex(Mathematics):
+    r"""LaTeX for pdflatex, which has no glyphs for most scripts, or with `unicode` for MathJax.
+
+    >>> from .tree import parse
+    >>> Latex()(parse("1 / log_q**2"))
+    '\\frac{1}{{\\mathrm{log\\_q}}^{2}}'
+    """
+
+    def __init__(self, digits: int = 4, unicode: bool = False) -> None:
+        super().__init__(digits)
+        self.unicode = unicode
+
+    def row(self, *parts: str) -> str:
+        return "".join(parts)
+
+    def sign(self, sign: str) -> str:
+        return ",\\qquad " if sign == ";" and self.unicode else _SIGNS.get(sign, sign)
+
+    def fenced(self, opening: str, inside: str, closing: str) -> str:
+        if re.search(r"\\(frac|begin|left)", inside):
+            return rf"\left{opening}{inside}\right{closing}"
+        # Without \left, a long list may break across lines.
+        breaking = inside if self.unicode else inside.replace(r",\;", r",\allowbreak\;")
+        return f"{opening}{breaking}{closing}"
+
+    def fraction(self, top: str, bottom: str) -> str:
+        return rf"\frac{{{top}}}{{{bottom}}}"
+
+    def raised(self, base: str, exponent: str) -> str:
+        return f"{{{base}}}^{{{exponent}}}"
+
+    def root(self, inside: str) -> str:
+        return rf"\sqrt{{{inside}}}"
+
+    def digits_of(self, text: str) -> str:
+        return text
+
+    def table(self, rows: list[list[str]]) -> str:
+        body = r" \\ ".join(" & ".join(row) for row in rows)
+        return rf"\begin{{bmatrix}} {body} \end{{bmatrix}}"
+
+    def symbol(self, name: str) -> str:
+        return name if re.fullmatch("[A-Za-z]", name) else self.function(name)
+
+    def function(self, name: str) -> str:
+        return rf"\mathrm{{{''.join(map(self._character, name))}}}"
+
+    def words(self, text: str) -> str:
+        return self.function(text)
+
+    def _character(self, c: str) -> str:
+        if c.isascii():
+            return c if c.isalnum() else _IN_MATHS.get(c, f"{{{c}}}")
+        return rf"\text{{{c if self.unicode else prose(c)}}}"
+
+
+def prose(text: str) -> str:
+    """Text in which pdflatex sees no command. A character that it lacks shows its code point."""
+    return "".join(map(_prose_character, text))
+
+
+def _prose_character(c: str) -> str:
+    if c in _IN_TEXT or c.isascii():
+        return _IN_TEXT.get(c, c)
+    letter = unicodedata.normalize("NFD", c)[0]  # without its accent
+    if c == "ß" or (c <= "ÿ" and letter.isascii()):
+        return c
+    if greek := re.fullmatch(r"GREEK (\w+) LETTER (\w+)", unicodedata.name(c, "")):
+        name = greek[2].replace("LAMDA", "LAMBDA")
+        if (name := name.lower() if greek[1] == "SMALL" else name.title()) in _GREEK:
+            return f"$\\{name}$"
+    return f"(U+{ord(c):04X})"

@@ -1,0 +1,187 @@
+"""Passages of prose and formulas, as plain text, Markdown, LaTeX or HTML."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from markupsafe import Markup, escape
+
+from .._text import POWER_OF_TEN, number, with_powers
+from ..formulas.latex import Latex, prose
+from ..formulas.mathml import MathML
+from ..formulas.printer import as_text
+from ..formulas.tree import Formula
+from . import notation
+from .heatmap import heatmap
+
+WIDTH, LABEL_WIDTH = 88, 11
+Piece = str | Formula
+
+
+class Row(NamedTuple):
+    """One labelled line. It may break between its pieces."""
+
+    label: str
+    pieces: tuple[Piece, ...]
+
+
+@dataclass(eq=False)
+class Passage:
+    """A title over some rows."""
+
+    title: str
+    rows: list[Row] = field(default_factory=list)
+
+
+Sections = Mapping[str, Sequence[Passage]]
+
+
+def as_plain_text(title: str, sections: Sections) -> str:
+    """For a terminal."""
+    blocks = [f"{title}\n{'=' * len(title)}"]
+    for heading, passages in sections.items():
+        blocks.append(f"{heading}\n{'-' * len(heading)}")
+        blocks += map(passage_as_text, passages)
+    return "\n\n".join(blocks)
+
+
+def passage_as_text(passage: Passage) -> str:
+    """A passage's title, and its rows in two columns."""
+    lines = [passage.title] if passage.title else []
+    for label, pieces in passage.rows:
+        margin = f"  {label:<{LABEL_WIDTH}}" if passage.title else ""
+        first, *rest = _text_lines(pieces, WIDTH - len(margin))
+        lines += [margin + first, *(" " * len(margin) + line for line in rest)]
+    return "\n".join(lines)
+
+
+def _text_lines(pieces: Sequence[Piece], width: int) -> list[str]:
+    lines = [""]
+    for piece in _summarised(pieces):
+        if isinstance(piece, str):
+            lines[-1:] = textwrap.wrap(
+                f"{lines[-1]} {piece}".strip(), width, break_long_words=False
+            )
+        elif piece.kind == "array" and len(rows := notation.lines(piece.head)) > 1:
+            lines += [*(f"  {row}" for row in rows), ""]
+        else:
+            lines[-1] = f"{lines[-1]} {as_text(piece)}".strip()
+    return [line for line in lines if line] or [""]
+
+
+def as_markdown(title: str, sections: Sections, opening: str = "") -> str:
+    """With maths in the two forms that GitHub passes on untouched."""
+    latex, blocks = Latex(unicode=True), [f"# {literal(title)}", opening]
+    for heading, passages in sections.items():
+        blocks.append(f"## {heading}")
+        for passage in passages:
+            blocks += [f"### {literal(passage.title)}"] * bool(passage.title)
+            for label, pieces in passage.rows:
+                lead, pieces = f"*{label.capitalize()}:* " if label else "", _summarised(pieces)
+                if formulas := _only_formulas(pieces):
+                    blocks += [lead.strip(), f"```math\n{' '.join(map(latex, formulas))}\n```"]
+                else:
+                    words = (
+                        literal(p) if isinstance(p, str) else f"$`{latex(p)}`$" for p in pieces
+                    )
+                    blocks.append(lead + " ".join(words))
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def literal(text: str) -> str:
+    """Text in which Markdown sees no markup."""
+    return re.sub(r"[\\`*_\[\]<>&$#|~!]|^[-+]", r"\\\g<0>", with_powers(text))
+
+
+def as_latex(title: str, sections: Sections, opening: str = "") -> str:
+    """A whole document. Its body defines no command, so it can be pasted wherever amsmath is."""
+    latex, body = Latex(), [rf"\section*{{{_prose(title)}}}", opening]
+    for heading, passages in sections.items():
+        body.append(rf"\subsection*{{{heading}}}")
+        for passage in passages:
+            body += [rf"\subsubsection*{{{_prose(passage.title)}}}"] * bool(passage.title)
+            items = []
+            for label, pieces in passage.rows:
+                formulas = _only_formulas(pieces := _summarised(pieces))
+                words = [_prose(p) if isinstance(p, str) else f"${latex(p)}$" for p in pieces]
+                maths = rf"$\displaystyle {' '.join(map(latex, formulas))}$"
+                items.append(
+                    rf"\item[\textit{{{label}}}\hfill] {maths if formulas else ' '.join(words)}"
+                )
+            body += ["\n".join([_LIST, *items, r"\end{list}"])] * bool(items)
+    return "\n\n".join([_PREAMBLE, *filter(None, body), "\\end{document}\n"])
+
+
+_PREAMBLE = r"""\documentclass{article}
+\usepackage{amsmath, graphicx}
+\usepackage[margin=2cm]{geometry}
+\begin{document}"""
+_LIST = r"\begin{list}{}{\leftmargin=6em \labelwidth=5.5em \itemsep=2pt}\raggedright\lineskip=4pt"
+
+
+def _prose(text: str) -> str:
+    parts = POWER_OF_TEN.split(text)
+    numbers = [
+        f"${Latex().number(float(f'{a}e{b}'))}$"
+        for a, b in zip(parts[1::3], parts[2::3], strict=True)
+    ]
+    return "".join(prose(words) + n for words, n in zip(parts[::3], [*numbers, ""], strict=True))
+
+
+def as_html(pieces: Sequence[Piece]) -> Markup:
+    """A row's pieces, each formula as MathML and each large array as a heat map."""
+    parts = []
+    for piece in pieces:
+        if isinstance(piece, str):
+            parts.append(str(escape(with_powers(piece))))
+        elif piece.kind == "array" and not notation.fits(piece.head):
+            caption = escape(with_powers(_summary(piece.head)))
+            parts.append(
+                f"<figure>{heatmap(piece.head)}<figcaption>{caption}</figcaption></figure>"
+            )
+        else:
+            parts += [f'<math displaystyle="true">{part}</math>' for part in _breakable(piece)]
+    return Markup(" ".join(parts))
+
+
+def _breakable(formula: Formula) -> list[str]:
+    """A browser breaks no line inside <math>, so a long sum or vector becomes several."""
+    mathml, (kind, head, parts) = MathML(), formula
+    if kind == "array" and head.ndim == 1 and head.size > 1:
+        entries = [f"{mathml.number(x)}<mtext>,</mtext>" for x in head[:-1]]
+        last = f"{mathml.number(head[-1])}<mtext>]</mtext>"
+        return [f"<mtext>[</mtext>{entries[0]}", *entries[1:], last]
+    if kind == "operator" and len(parts) == 2 and head not in ("/", "**"):
+        whole, left = mathml(formula), mathml(parts[0])
+        if whole.startswith(start := f"<mrow>{left}"):  # the left side needs no brackets
+            sign, right = mathml.sign(head), whole[len(start) : -len("</mrow>")]
+            right = right.removeprefix(sign)
+            return [
+                *_breakable(parts[0]),
+                sign,
+                *(_breakable(parts[1]) if right == mathml(parts[1]) else [right]),
+            ]
+    return [mathml(formula)]
+
+
+def _only_formulas(pieces: Sequence[Piece]) -> list[Formula]:
+    formulas = [piece for piece in pieces if isinstance(piece, Formula)]
+    return formulas if len(formulas) == len(pieces) else []
+
+
+def _summarised(pieces: Sequence[Piece]) -> tuple[Piece, ...]:
+    """The pieces, with words in place of each array that is too large to print."""
+    return tuple(
+        f"an array of {_summary(p.head)}"
+        if isinstance(p, Formula) and p.kind == "array" and not notation.fits(p.head) else p
+        for p in pieces
+    )  # fmt: skip
+
+
+def _summary(array: np.ndarray) -> str:
+    return f"shape {array.shape}, {notation.summary(array)}, norm {number(notation.norm(array))}"

@@ -1,0 +1,87 @@
+"""A trace with its unnamed steps folded into the named tensors that they lead to."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+
+from ..engine.graph import Node
+from ..formulas import operations
+from ..formulas.tree import Formula, symbol
+from .trace import Step, Trace
+
+Detail = Literal["all", "named"]
+LARGEST_EXPRESSION = 30  # nodes of its tree; a larger one is shown as a step of its own
+
+
+class Folding:
+    """The tensors that are `shown`, each computed by one `expression` of the others.
+
+    Every operation has one `owner`: the shown tensor in whose expression it stands.
+    """
+
+    def __init__(self, trace: Trace, detail: Detail = "all", also: Iterable[Node] = ()) -> None:
+        if detail not in ("all", "named"):
+            raise ValueError(f"detail must be 'all' or 'named', not {detail!r}")
+        self.trace, self.detail = trace, detail
+        kept = set(trace.nodes if detail == "all" else [*trace.named, *also, trace.output])
+        kept |= {node for node in trace.nodes if node.is_leaf}
+        self._keep_what_is_long(kept)
+        self.owner = self._owners(kept)
+        self.shown = [node for node in trace.nodes if node in kept]
+        self._kept, self.expression = kept, dict[Node, Formula]()
+        for node in trace.operations:
+            self.expression[node] = operations.written(node.origin, self.inputs(node))
+
+        self.steps: dict[Node, list[Step]] = defaultdict(list)  # by their owner
+        self.flows: dict[Node, dict[Node, np.ndarray]] = defaultdict(dict)  # to x, from each user
+        for step in trace.steps:
+            self.steps[user := self.owner[step.output]].append(step)
+            if step.input in kept:
+                flows = self.flows[step.input]
+                flows[user] = np.asarray(flows.get(user, 0) + step.contribution)
+        self.sources: dict[Node, dict[Node, None]] = defaultdict(dict)  # each expression's tensors
+        for node in trace.operations:
+            used = (x for x in node.origin.inputs if isinstance(x, Node) and x in kept)
+            self.sources[self.owner[node]] |= dict.fromkeys(used)
+
+    def written(self, node: Node) -> Formula:
+        """A shown tensor's name, or a folded one's expression."""
+        return symbol(self.trace.names[node]) if node in self._kept else self.expression[node]
+
+    def inputs(self, node: Node) -> list[Formula]:
+        """How each input of an operation is written."""
+        plain = zip(node.origin.inputs, self.trace.inputs(node), strict=True)
+        return [self.written(x) if isinstance(x, Node) else formula for x, formula in plain]
+
+    def backwards(self) -> list[Node]:
+        """The shown tensors but the output, in the order in which their gradients are complete."""
+        last = {step.input: position for position, step in enumerate(self.trace.steps)}
+        return sorted(self.flows, key=last.__getitem__)
+
+    def _keep_what_is_long(self, kept: set[Node]) -> None:
+        sizes: dict[Node, int] = {}
+        for node in self.trace.operations:
+            folded = [x for x in node.origin.inputs if isinstance(x, Node) and x not in kept]
+            size = 1 + len(node.origin.inputs) + sum(sizes[x] - 1 for x in folded)
+            if size > LARGEST_EXPRESSION and folded:
+                longest = max(folded, key=sizes.__getitem__)
+                kept.add(longest)
+                size -= (sizes[longest] - 1) * sum(x is longest for x in folded)
+            sizes[node] = size
+
+    def _owners(self, kept: set[Node]) -> dict[Node, Node]:
+        """A tensor that two expressions share is shown, so that its routes are seen to add."""
+        users: dict[Node, set[Node]] = defaultdict(set)
+        owner = {}
+        for node in reversed(self.trace.operations):
+            if len(users[node]) > 1:
+                kept.add(node)
+            owner[node] = node if node in kept else next(iter(users[node]))
+            for x in node.origin.inputs:
+                if isinstance(x, Node):
+                    users[x].add(owner[node])
+        return owner

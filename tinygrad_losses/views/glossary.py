@@ -1,0 +1,60 @@
+"""What each function and sign in a formula means, said once, where it first appears."""
+
+from __future__ import annotations
+
+from ..engine.guards.rules import is_ours
+from ..engine.storage import BUILT_IN
+from ..formulas.tree import Formula, sign, symbol, words
+from .documents import Passage, Row
+from .trace import Trace
+
+# Words of the rules' formulas that are no operation. An operation says what it means itself.
+_NOTATION = {
+    "⊙": "multiplies element by element",
+    "@": "between arrays is the matrix product",
+    "T": "as an exponent transposes a matrix",
+    "mT": "as an exponent transposes each matrix",
+    "I": "is the identity matrix",
+    "diag": "puts a vector on the diagonal of a matrix of zeros",
+    "outer": "is the table of each element of one vector times each of another",
+    "one_hot": "is 1 at the label and 0 elsewhere",
+    "ones": "is an array of that shape, filled with 1",
+    "flip": "reverses the order",
+    "argsort": "is the order that undoes another",
+    "shape": "is an array's length along each axis",
+    "sum_of_copies": "adds up the copies that broadcasting made of each element",
+}
+_COMPARISONS = {"<", "<=", ">", ">=", "==", "!="}
+
+
+class Glossary:
+    """The definitions that a document has not given yet."""
+
+    def __init__(self, trace: Trace) -> None:
+        built_in = {op.name: op.about.means for op in BUILT_IN.values() if op.about.means}
+        used = {node.origin.op for node in trace.operations}
+        own = {
+            op.name: op.about.means or "is an operation of your own"
+            for op in used
+            if not is_ours(op.forward)
+        }
+        self._left = (
+            _NOTATION | built_in | own | {"<": "A comparison is 1 where it holds, and 0 elsewhere"}
+        )
+        self._names = set(trace.names.values())
+
+    def define_in(self, passage: Passage) -> None:
+        """Add a row for what is new in the passage."""
+        formulas = (p for row in passage.rows for p in row.pieces if isinstance(p, Formula))
+        rows = []
+        for kind, head, _ in (part for formula in formulas for part in formula.walk()):
+            if not isinstance(head, str) or (
+                kind == "symbol" and (head != "I" or head in self._names)
+            ):
+                continue
+            if head in _COMPARISONS and (meaning := self._left.pop("<", "")):
+                rows.append((f"{meaning}.",))
+            elif meaning := self._left.pop(head, ""):
+                term = {"symbol": symbol, "operator": sign, "sign": sign}.get(kind, words)(head)
+                rows.append((term, f"{meaning}."))  # type: ignore[arg-type]
+        passage.rows += [Row("" if i else "where", row) for i, row in enumerate(rows)]
