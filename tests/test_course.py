@@ -95,6 +95,6 @@ def test_the_notebook_is_stored_clean_and_shows_its_views_inline(tmp_path):
     nbclient.execute(notebook, cwd=str(tmp_path))
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     kinds = [kind for output in outputs for kind in output.get("data", {})]
-    assert [kinds.count(kind) for kind in ("image/svg+xml", "text/html", "image/png")] == [3, 2, 1]
+    assert [kinds.count(kind) for kind in ("image/svg+xml", "text/html", "image/png")] == [3, 2, 4]
     assert not any(output.get("name") == "stderr" for output in outputs)
     assert "exp made the first inf" in str(outputs) and "gradcheck passed" in str(outputs)

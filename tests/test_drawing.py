@@ -84,7 +84,9 @@ def test_folding_shows_each_expression_and_two_routes_that_add():
     square = 2 * x * x
     loss = square + 5 * x
     svg = svg_of(tl.draw(loss, detail="named"))
-    edges = ["".join(texts(g)) for g in svg.iter(f"{SVG}g") if re.match("g.*from_g0_0", g.get("id", ""))]
+    edges = [
+        "".join(texts(g)) for g in svg.iter(f"{SVG}g") if re.match("g.*from_g0_0", g.get("id", ""))
+    ]
     assert sorted(edges) == ["12", "5"]
     assert {"= 2 * x * x", "= square + 5 * x", "17"} <= set(texts(svg))
     assert not re.search(r"\bt\d", " ".join(texts(svg)))

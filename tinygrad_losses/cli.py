@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import io
 import os
 import re
+import shlex
 import sys
+import threading
+import webbrowser
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -14,10 +18,13 @@ from typing import NoReturn
 
 from . import __version__
 from ._files import check_folder
-from ._text import printable
+from ._text import plural, printable
 from .data import load_csv, load_iris
 from .engine.tensor import Tensor
 from .losses.table import BUILT_IN, chosen, title
+from .playground.server import Server
+from .playground.site import export
+from .practice.quizzes import TOPICS, save_quiz
 from .study import compare
 from .study.settings import OPTIMIZERS, Settings
 from .views.drawing import draw
@@ -80,6 +87,32 @@ def _compare(options: argparse.Namespace) -> None:
     _say(f"\nThe report is {printable(options.out / 'report.html')}")
 
 
+def _quiz(options: argparse.Namespace) -> None:
+    check_folder(options.out)
+    save_quiz(options.topic, options.seed, options.count, options.out)
+    _say(
+        f"Wrote {plural(options.count, 'sheet')} into {printable(options.out)}, each with its key. "
+        "For an exam hand out the .tex or .md; the .html marks itself, and so holds the answers."
+    )
+
+
+def _play(options: argparse.Namespace) -> None:
+    if options.export:
+        check_folder(options.export)
+        export(options.export, options.runtime)
+        folder = printable(options.export)
+        _say(f"Wrote the site into {folder}. Put it on any web server, such as:")
+        _say(f"python -m http.server --directory {shlex.quote(folder)}")
+    elif options.runtime:
+        raise ValueError("--runtime is copied into a site; name its folder with --export DIR")
+    else:
+        with Server(options.port) as server, contextlib.suppress(KeyboardInterrupt):
+            _say(f"The playground is at {server.address} (Ctrl-C stops it)")
+            if not options.no_browser:
+                threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
+            server.serve_forever()
+
+
 def _say(text: str) -> None:
     """Print. If the reader has had enough, as `head` has, the files are still worth writing."""
     try:
@@ -111,6 +144,24 @@ def _parser() -> argparse.ArgumentParser:
     add("--target", type=int, required=True, metavar="CLASS", help="the true class, from 0")
     _add_losses(command, "--loss")
     add("--out", type=Path, metavar="DIR", help="write the drawing and the pages here")
+
+    summary = "write worksheets on a topic, and their keys"
+    command = commands.add_parser("quiz", help=summary, description=summary)
+    command.set_defaults(run=_quiz)
+    add = command.add_argument
+    add("--topic", type=str.lower, choices=TOPICS, required=True)
+    add("--seed", type=int, default=0, metavar="N", help="chooses another set (default: 0)")
+    add("--count", type=int, default=1, metavar="N", help="different sheets (default: 1)")
+    add("--out", type=Path, default="out", metavar="DIR", help="for the sheets (default: out)")
+
+    summary = "open the playground, or write it as a static site"
+    command = commands.add_parser("play", help=summary, description=summary)
+    command.set_defaults(run=_play)
+    add = command.add_argument
+    add("--port", type=int, default=8642, metavar="N", help="0 picks a free one (default: 8642)")
+    add("--no-browser", action="store_true", help="only print the address")
+    add("--export", type=Path, metavar="DIR", help="write a site that runs in the browser")
+    add("--runtime", type=Path, metavar="DIR", help="a local Pyodide with NumPy, to copy into it")
 
     summary = "train a small network with each loss, and report which does better"
     command = commands.add_parser("compare", help=summary, description=summary)

@@ -11,7 +11,8 @@ _SIGNS = {
     "*": r"\cdot ", "@": r"\cdot ", "⊙": r"\odot ", "×": r"{\times}", "<=": r"\le ", ">=": r"\ge ",
     "==": "=", "!=": r"\ne ", "&": r"\wedge ", "|": r"\vee ", "~": r"\neg ", "∞": r"\infty ",
     "∂": r"\partial ",
-    "blank": r"\underline{\hspace{4em}}", ",": r",\;", ";": r",\qquad\allowbreak ", "<": "< ", ">": "> ",
+    "blank": r"\underline{\phantom{\rule{4em}{1.4em}}}",
+    ",": r",\;", ";": r",\qquad\allowbreak ", "<": "< ", ">": "> ",
 }  # fmt: skip
 # Characters that would be commands, as each of TeX's two modes writes them.
 _IN_MATHS = {

@@ -107,7 +107,10 @@ class Mathematics(Text):
         return self.fraction(*(self.row(self.sign("∂"), self(x)) for x in (top, bottom)))
 
     def array(self, values: np.ndarray) -> str:
-        rows = [[self.sign("blank") if x is None else self.number(x) for x in row] for row in np.atleast_2d(values)]
+        rows = [
+            [self.sign("blank") if x is None else self.number(x) for x in row]
+            for row in np.atleast_2d(values)
+        ]
         if values.ndim == 1:
             return self.fenced("[", self.row(self.sign(",").join(rows[0])), "]")
         return self.table(rows)

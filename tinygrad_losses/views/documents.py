@@ -6,10 +6,10 @@ import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from html import escape
 from typing import NamedTuple
 
 import numpy as np
-from markupsafe import Markup, escape
 
 from .._text import POWER_OF_TEN, number, with_powers
 from ..formulas.latex import Latex, prose
@@ -133,12 +133,22 @@ def _prose(text: str) -> str:
     return "".join(prose(words) + n for words, n in zip(parts[::3], [*numbers, ""], strict=True))
 
 
-def as_html(pieces: Sequence[Piece]) -> Markup:
+def passage_as_html(passage: Passage, titled: bool = False) -> str:
+    """A passage's rows as a list of terms, in which all text is escaped."""
+    rows = (
+        f'<dt>{label}</dt><dd class="{label.replace(" ", "-")}">{as_html(pieces)}</dd>'
+        for label, pieces in passage.rows
+    )
+    title = f"<h3>{escape(passage.title)}</h3>" if titled and passage.title else ""
+    return f'{title}<dl class="working">{"".join(rows)}</dl>'
+
+
+def as_html(pieces: Sequence[Piece]) -> str:
     """A row's pieces, each formula as MathML and each large array as a heat map."""
     parts = []
     for piece in pieces:
         if isinstance(piece, str):
-            parts.append(str(escape(with_powers(piece))))
+            parts.append(escape(with_powers(piece)))
         elif piece.kind == "array" and not notation.fits(piece.head):
             caption = escape(with_powers(_summary(piece.head)))
             parts.append(
@@ -146,7 +156,7 @@ def as_html(pieces: Sequence[Piece]) -> Markup:
             )
         else:
             parts += [f'<math displaystyle="true">{part}</math>' for part in _breakable(piece)]
-    return Markup(" ".join(parts))
+    return " ".join(parts)
 
 
 def _breakable(formula: Formula) -> list[str]:

@@ -81,7 +81,7 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         values = {"title": self._title, "sections": self._sections()}
-        return page("views/notebook.html", typeset=documents.as_html, **values)
+        return page("views/notebook.html", documents=documents, **values)
 
 
 def _folded(folding: Folding) -> list[Step]:

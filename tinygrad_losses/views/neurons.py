@@ -17,8 +17,6 @@ from .palette import FAINT, HEAD, INK, MUTED, PAPER, Scale
 from .trace import Trace
 
 MOST_UNITS, MOST_LABELLED_EDGES = 16, 6  # in a layer
-_PRODUCTS = {reductions.matrix_matrix, reductions.matrix_vector, reductions.vector_matrix,
-             reductions.batch_batch}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ class _Weights:
 
     @property
     def source(self) -> Hashable:
-        """The tensor that it takes in or, for a constant, what equal ones share."""
+        """The tensor that it takes in, or a constant's bytes."""
         x = self.product.origin.inputs[self.position]
         return x if isinstance(x, Node) else np.asarray(x).tobytes()
 
@@ -62,8 +60,8 @@ class Network:
         found = {node: w for node in trace.operations if (w := self._weights_of(node))}
         if not found:
             raise ValueError(
-                'style="neurons" needs a loss whose graph multiplies inputs by weights that require '
-                'gradients, as in x @ W or w1 * x1 + w2 * x2; for other graphs use style="graph"'
+                'style="neurons" needs a loss whose graph multiplies inputs by weights that '
+                'require gradients, as in x @ W or w1 * x1 + w2 * x2; otherwise use style="graph"'
             )
         self.units: dict[Hashable, _Units] = {}
         self.links: list[tuple[_Weights, Hashable]] = []  # each with the units that it feeds
@@ -91,7 +89,10 @@ class Network:
     def _weights_of(self, node: Node) -> _Weights | None:
         origin, gradients = node.origin, self.trace.gradients
         scalar = origin.op is elementwise.multiply and not node.ndim
-        if not (scalar or origin.op in _PRODUCTS) or origin.inputs[0] is origin.inputs[1]:
+        if (
+            not (scalar or origin.op in reductions.MATRIX_PRODUCTS)
+            or origin.inputs[0] is origin.inputs[1]
+        ):
             return None
         leaves = {
             i: w for i, x in enumerate(origin.inputs) if (w := self._parameter(x)) is not None

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from .._pages import page
+from . import documents
 from .diagram import dot_source, node_ids
-from .documents import as_html
 from .findings import diagnose
 from .folding import Folding
 from .render import NoGraphvizError, TooLargeError, render
@@ -23,7 +23,7 @@ def player(folding: Folding, title: str, passes: dict[str, list[Frame]]) -> str:
     frames = [(heading, frame) for heading, part in passes.items() for frame in part]
     cues = _cues(folding, *passes.values()) if svg else {}
     values = {"svg": svg, "excuse": excuse, "frames": frames, "cues": cues}
-    return page("views/player.html", title=title, typeset=as_html, **values)
+    return page("views/player.html", title=title, documents=documents, **values)
 
 
 def _cues(folding: Folding, forward: list[Frame], backward: list[Frame]) -> dict[str, object]:

@@ -54,7 +54,7 @@ class Solution:
             )
         else:
             back = _ends(self.folding.backwards(), self.gradient_of, "steps are left out")
-        backward = [self._start(), *back, self._conclusion()]
+        backward = [self.start(), *back, self._conclusion()]
         for finding in self.findings:
             self._place(finding, forward, backward)
         glossary = Glossary(self._trace)
@@ -100,7 +100,8 @@ class Solution:
 
     # Backward
 
-    def _start(self) -> Frame:
+    def start(self) -> Frame:
+        """Where the backward pass begins."""
         loss, gradient = self._trace.names[self._trace.output], self._chain.gradient
         meaning = (
             f"is the gradient of {loss} itself. A tensor's gradient says how fast {loss} "

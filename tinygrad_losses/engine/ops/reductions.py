@@ -212,6 +212,7 @@ batch_batch = _matmul(
 _PRODUCTS = {
     (2, 2): matrix_matrix, (2, 1): matrix_vector, (1, 2): vector_matrix, (1, 1): vector_vector,
 }  # fmt: skip
+MATRIX_PRODUCTS = {matrix_matrix, matrix_vector, vector_matrix, batch_batch}
 
 
 def matmul(a: Like[T], b: Like[T]) -> T:

@@ -1,0 +1,43 @@
+"""A live graph: boxes that keep their size, so that a drag changes numbers and not the layout."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._text import with_powers
+from ..formulas.printer import as_text
+from ..views import notation
+from ..views.findings import Finding
+from ..views.folding import Folding
+from ..views.palette import Scale
+from ..views.sketch import Box, Sketch
+from .state import shown
+
+WIDEST = 44  # characters
+
+
+def live_graph(folding: Folding, findings: list[Finding], scale: Scale) -> dict[str, Any]:
+    """The tensors that have gradients, as SVG, and what is wrong with them."""
+    trace, faulty = folding.trace, {folding.owner[finding.node] for finding in findings}
+    places = {x: i for i, x in enumerate(x for x in folding.shown if x in trace.gradients)}
+    sketch = Sketch()
+    for x in places:
+        gradient = trace.gradients[x]
+        heading = trace.names[x] + ("" if x.is_leaf else f" = {as_text(folding.expression[x])}")
+        heading = heading if len(heading) <= WIDEST else f"{heading[: WIDEST - 1]}…"
+        lines = [heading, f"value {_numbers(trace.values[x])}", f"grad  {_numbers(gradient)}"]
+        room = 16 if not x.ndim else 11 * x.size + 4 if x.ndim == 1 and x.size < 4 else WIDEST
+        colours = scale.colours(notation.norm(gradient))
+        sketch.boxes.append(Box(lines, room, "faulty" * (x in faulty), colours))
+        sketch.edges += [(places[s], places[x]) for s in folding.sources.get(x, ()) if s in places]
+    return {"svg": sketch.svg(), "findings": [with_powers(f.sentence) for f in findings]}
+
+
+def _numbers(array: np.ndarray) -> str:
+    if array.ndim == 0:
+        return shown(array.item())
+    if array.ndim == 1 and array.size < 4:
+        return ", ".join(shown(x, 2) for x in array)
+    return with_powers(notation.summary(array, 2))

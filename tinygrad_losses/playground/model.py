@@ -1,0 +1,36 @@
+"""State in, plain data out. Every number that the playground shows is computed below here."""
+
+from __future__ import annotations
+
+import json
+import threading
+from typing import Any
+
+import numpy as np
+
+from ..engine.modes import recording, setting
+from . import own, race, sample
+from .expressions import Typo
+from .state import State
+
+_one_at_a_time = threading.Lock()  # races are kept between requests
+
+
+def answer(given: object, function: own.Function | None = None) -> dict[str, Any]:
+    """A scene's `view` and the `state` that it used, or an `error` and perhaps where it is `at`."""
+    try:
+        state = State(given)
+        scene = state.choice("scene", ["sample", "race", "own"], "own" if function else "")
+        with _one_at_a_time, np.errstate(all="ignore"), setting(recording, True):
+            if scene == "own":
+                view = own.view(state, function)
+            else:
+                view = (sample if scene == "sample" else race).view(state)
+    except ValueError as problem:
+        return {"error": str(problem), "at": problem.at if isinstance(problem, Typo) else None}
+    return {"state": state.used, "view": view}
+
+
+def answer_json(text: str | bytes) -> str:
+    """The same, for the hosts that pass text."""
+    return json.dumps(answer(json.loads(text)), allow_nan=False)

@@ -1,0 +1,80 @@
+"""Scene 3: an expression or a function of one's own, with a slider for each name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._text import printable
+from ..engine.backprop import seed_for
+from ..engine.graph import history
+from ..engine.operands import unwrapped
+from ..engine.tensor import Tensor
+from ..views.documents import passage_as_html
+from ..views.folding import Folding
+from ..views.palette import Scale
+from ..views.trace import Trace
+from ..views.worked import Solution
+from .expressions import Expression
+from .graphs import live_graph
+from .state import State, shown
+
+EXAMPLE, LARGEST = "log(1 + exp(-y * w * x))", 1e9
+MOST_OPERATIONS = 100  # of a function
+STARTS = (1.0, 0.5, 2.0, -1.0, 1.5, -0.5, 3.0, -2.0)
+SCALE = Scale([1e-4, 100])
+
+
+class Function(NamedTuple):
+    """A Python function, and the value at which each of its sliders starts."""
+
+    call: Callable[..., Any]
+    starts: Mapping[str, float]
+
+
+def view(state: State, function: Function | None) -> dict[str, Any]:
+    """The result, each name's gradient, the graph and the working."""
+    if function is None:
+        expression = Expression(state.text("expression", EXAMPLE))
+        starts: Mapping[str, float] = dict(zip(expression.names, STARTS, strict=False))
+    else:
+        starts = function.starts
+    inputs = {
+        name: Tensor(state.number(f"v.{name}", start, -LARGEST, LARGEST), True, name)
+        for name, start in starts.items()
+    }
+    output = expression(inputs) if function is None else _called(function, inputs)
+    trace = Trace(output)
+    solution = Solution(Folding(trace))
+    gradients = {name: trace.gradients.get(x, np.zeros(())).item() for name, x in inputs.items()}
+    return {
+        "function": function and printable(getattr(function.call, "__name__", "f")),
+        "result": f"{trace.names[output]} = {shown(output.item(), 4)}",
+        "gradients": [
+            {
+                "name": name,
+                "value": float(np.nan_to_num(g, posinf=0, neginf=0)),
+                "text": shown(g, 4),
+            }
+            for name, g in gradients.items()
+        ],
+        "graph": live_graph(solution.folding, solution.findings, SCALE),
+        "working": [
+            passage_as_html(frame, titled=True)
+            for part in solution.passes().values()
+            for frame in part
+        ],
+    }
+
+
+def _called(function: Function, inputs: dict[str, Tensor]) -> Any:
+    try:
+        output = unwrapped(function.call(**inputs))
+        seed_for(output)
+    except Exception as problem:  # it is the user's code, and the page must say what it did
+        raise ValueError(f"Your function gave a {type(problem).__name__}: {problem}") from problem
+    if (count := sum(not x.is_leaf for x in history(output))) > MOST_OPERATIONS:
+        raise ValueError(f"Your function has {count:,} operations; the limit is {MOST_OPERATIONS}.")
+    return output

@@ -1,0 +1,65 @@
+"""Scene 1: one sample's logits, and what each loss makes of them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..engine.derivatives import grad
+from ..engine.ops.softmax import softmax
+from ..engine.tensor import Tensor
+from ..losses.table import BUILT_IN, Loss
+from ..views.findings import diagnose
+from ..views.folding import Folding
+from ..views.notation import norm
+from ..views.palette import Scale
+from ..views.trace import Trace
+from .graphs import live_graph
+from .state import State, shown
+
+MOST_CLASSES, LARGEST_LOGIT, RATE = 3, 1000, 1.0
+SCALE = Scale([1e-5, 10])  # fixed, so that a colour means the same throughout a drag
+LEADS = np.linspace(-8, 8, 49)  # of the true class's logit over the largest other, along a curve
+
+
+def view(state: State) -> dict[str, Any]:
+    """The probabilities and, for each loss, its gradient, its curve and its graph."""
+    logits = np.array(state.numbers("logits", "5,0,-5", MOST_CLASSES, LARGEST_LOGIT))
+    target, q = state.whole("target", 2, len(logits) - 1), softmax(logits)
+    return {
+        "offered": {name: entry.title for name, entry in BUILT_IN.items()},
+        "probabilities": [{"value": x, "text": shown(x)} for x in q.tolist()],
+        "losses": [
+            _one(name, logits, target) for name in state.choices("losses", BUILT_IN, "ce,mse")
+        ],
+    }
+
+
+def _one(name: str, logits: np.ndarray, target: int) -> dict[str, Any]:
+    entry, x = BUILT_IN[name], Tensor(logits, requires_grad=True, name="logits")
+    trace = Trace(entry.function(x, target).named(entry.title))
+    gradient = trace.gradients[x]
+    after = np.clip(logits - RATE * gradient, -LARGEST_LOGIT, LARGEST_LOGIT)
+    return {
+        "name": name,
+        "title": entry.title,
+        "value": shown(trace.output.value.item()),
+        "gradient": [{"value": g, "text": shown(g)} for g in gradient.tolist()],
+        "size": shown(norm(gradient)),
+        "point": [softmax(logits)[target], norm(gradient)],
+        "curve": _curve(entry.function, logits, target),
+        "after_a_step": ",".join(f"{logit:.6g}" for logit in after),
+        "graph": live_graph(Folding(trace), diagnose(trace), SCALE),
+    }
+
+
+def _curve(loss: Loss, logits: np.ndarray, target: int) -> list[list[float]]:
+    """The gradient's size against the true class's probability, as that class's logit moves."""
+    rows = np.tile(logits, (len(LEADS), 1))
+    rows[:, target] = np.delete(logits, target).max() + LEADS
+    batch = Tensor(rows, requires_grad=True)
+    (mean,) = grad(loss(batch, np.full(len(rows), target)), batch)
+    sizes = len(rows) * np.linalg.norm(mean.value, axis=1)  # undoing the mean over the batch
+    points: list[list[float]] = np.column_stack([softmax(rows)[:, target], sizes]).round(5).tolist()
+    return points

@@ -1,0 +1,68 @@
+"""The playground's state: the pairs of strings in its address, read with care."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Mapping
+
+from .._text import number, printable, with_powers
+
+
+class State:
+    """Reads settings, and remembers in `used` each one that a scene asked for."""
+
+    def __init__(self, given: object) -> None:
+        if not isinstance(given, Mapping):
+            raise ValueError("the state must be pairs of names and values")
+        self._given, self.used = given, dict[str, str]()
+
+    def text(self, key: str, default: object) -> str:
+        """A setting as it was given."""
+        self.used[key] = str(self._given.get(key, default))
+        return self.used[key]
+
+    def choice(self, key: str, choices: Collection[str], default: str = "") -> str:
+        """One of the choices, by default the first."""
+        return self._among(key, self.text(key, default or next(iter(choices))), choices)
+
+    def choices(self, key: str, choices: Collection[str], default: str) -> list[str]:
+        """Some of the choices, with commas between them."""
+        chosen = filter(None, self.text(key, default).split(","))
+        return [self._among(key, choice, choices) for choice in dict.fromkeys(chosen)]
+
+    def number(self, key: str, default: float, low: float, high: float) -> float:
+        """A number in a range."""
+        return self._within(key, self.text(key, f"{default:g}"), low, high)
+
+    def whole(self, key: str, default: int, high: int) -> int:
+        """A whole number from 0."""
+        return int(self.number(key, default, 0, high))
+
+    def numbers(self, key: str, default: str, most: int, size: float) -> list[float]:
+        """From two to `most` numbers, with commas between them."""
+        if not 2 <= len(parts := self.text(key, default).split(",")) <= most:
+            raise ValueError(f"{key} needs from 2 to {most} numbers")
+        return [self._within(key, part, -size, size) for part in parts]
+
+    def _among(self, key: str, text: str, choices: Collection[str]) -> str:
+        if text not in choices:
+            raise ValueError(
+                f"{key} cannot be '{printable(text[:20])}'; it is one of {', '.join(choices)}"
+            )
+        return text
+
+    def _within(self, key: str, text: str, low: float, high: float) -> float:
+        try:
+            value = float(text)
+        except ValueError:
+            value = math.nan
+        if not low <= value <= high:
+            raise ValueError(
+                f"{key} must be a number from {low:g} to {high:g}, not '{printable(text[:20])}'"
+            )
+        return value
+
+
+def shown(x: float, digits: int = 3) -> str:
+    """A number as the page shows it."""
+    return with_powers(number(x, digits))

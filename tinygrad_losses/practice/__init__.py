@@ -1,0 +1,1 @@
+"""Practice: worksheets from any graph, and marking that names the slip."""
