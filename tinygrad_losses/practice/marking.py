@@ -15,6 +15,7 @@ from .._text import plural, printable
 from ..engine.backprop import seed_for
 from ..engine.graph import Node, history
 from ..engine.operands import operand, unwrapped
+from ..formulas.printer import as_text
 from ..formulas.tree import array
 from ..views import documents
 from ..views.documents import Passage, Row
@@ -84,6 +85,7 @@ class Marks:
         aliases: Mapping[Node, str],
     ) -> None:
         self._trace, self._given = trace, _in_order(trace, gradients, values, aliases)
+        self._folding = Folding(trace, "named", [x for _, x in self._given])
         truth = Attempt(trace)
         wrong = [key for key, x in self._given.items() if not truth.agrees(key, x)]
         self._first, self._truth = next(iter(wrong), None), truth
@@ -136,7 +138,7 @@ class Marks:
         sections = {"Answers": [Passage("In the order of the two passes", rows)]}
         if self._first is not None:
             kind, node = self._first
-            solution = Solution(Folding(self._trace, "named", [x for _, x in self._given]))
+            solution = Solution(self._folding)
             if kind == "value":
                 working = solution.givens() if node.is_leaf else solution.making(node)
             elif node is self._trace.output:
@@ -165,13 +167,18 @@ class Marks:
             rows.append(Row("slip", ("None of the usual slips gives your numbers.",)))
         for kind in kinds:
             slip = max((s for s in self._fitting if s.kind == kind), key=lambda s: s.invited)
-            steps = " and ".join(dict.fromkeys(self._trace.equation(y) for y, _ in slip.wrong))
+            steps = " and ".join(dict.fromkeys(self._step(y) for y, _ in slip.wrong))
             sentences = (
                 f"{kind.capitalize()}. Your numbers come out if the step back through {steps} is "
                 f"{slip.what}. {LESSONS[kind]}"
             )
             rows.append(Row("perhaps" if kinds[1:] else "slip", (sentences,)))
         return rows
+
+    def _step(self, node: Node) -> str:
+        """An operation, in the names that the student knows."""
+        name = f"{self._trace.names[node]} = " * (node in self._folding.shown)
+        return name + as_text(self._folding.expression[node])
 
     def _title(self) -> str:
         earned = sum(answer.earns for answer in self.answers)
