@@ -83,7 +83,7 @@ def test_a_pages_code_prints_what_it_says_and_its_links_work(page, tmp_path, mon
     for code, output in re.findall(r"```python\n(.*?)```\s*(?:```text\n(.*?)```)?", text, re.S):
         exec(code, namespace)
         assert capsys.readouterr().out.strip() == output.strip()
-    for link in re.findall(r'(?:\]\(|src=")([^)#"]+)', text):
+    for link in re.findall(r'(?:\]\(|src=")(?!https?:)([^)#"]+)', text):
         assert (page.parent / link).exists(), link
 
 

@@ -177,7 +177,7 @@ class Marks:
 
     def _step(self, node: Node) -> str:
         """An operation, in the names that the student knows."""
-        name = f"{self._trace.names[node]} = " * (node in self._folding.shown)
+        name = f"{self._trace.names[node]} = " * (self._folding.owner[node] is node)
         return name + as_text(self._folding.expression[node])
 
     def _title(self) -> str:
