@@ -10,6 +10,7 @@ import os
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
+import functools
 import statistics
 import timeit
 
@@ -83,7 +84,7 @@ def with_mygrad(model, x, labels):
     return step
 
 
-def with_torch(model, x, labels):
+def with_torch(model, x, labels, torch=torch):
     x, labels = torch.tensor(x), torch.tensor(labels)
     first, second = (torch.nn.Linear(*model[i].weight.shape, dtype=x.dtype) for i in (0, 2))
     for theirs, ours in [(first, model[0]), (second, model[2])]:
@@ -133,11 +134,12 @@ CONTENDERS = {
     "jax.jit": with_jax,
     "MyGrad": with_mygrad,
     "PyTorch": with_torch,
+    "facade": functools.partial(with_torch, torch=tl.torch),
     "eager": eager,
     "compiled": compiled,
 }
 RATIOS = [("eager", "PyTorch"), ("eager", "MyGrad"), ("compiled", "jax.jit"),
-          ("compiled", "NumPy by hand")]  # fmt: skip
+          ("compiled", "NumPy by hand"), ("facade", "PyTorch")]  # fmt: skip
 
 
 def measure(sizes, batch, repeats):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -53,6 +55,25 @@ SAME_TABLE = {
     "Kaggle's Id": numbered(1, "Id"),
     "pandas' index": numbered(0, ""),
     "R's row names": numbered(1, '""'),
+    "single spaces": text(header=[], separator=" "),
+    "aligned with spaces": text(separator="  ", cell=lambda cell: cell.rjust(13)),
+    "spaces and decimal commas": text(header=[], separator=" ").replace(".", ","),
+    "spaces, and a title with a comma": "Iris, 1935\n" + text(header=[], separator="   "),
+    "doubled tabs": text(separator="\t").replace("5.0\t", "5.0\t\t"),
+    "mostly doubled tabs": text(separator="\t\t").replace("5.0\t\t", "5.0\t"),
+    "units": text([["cm", "cm", "cm", "cm", ""], *ROWS]),
+    "units in brackets, under a title": "Iris\n" + text([["(a)", "(b)", "[c]", "[d]", "-"], *ROWS]),
+    "one unit": text([["", "厘米", "", "", ""], *ROWS]),
+    "totals": text([*ROWS, ["Total", 458.6, 563.7, 179.9, ""]]),
+    "totals and means": text([*ROWS, [876.5, 458.6, 563.7, 179.9, "TOTAL"], [6, 3, 4, 1, "Mean"]]),
+    "years for names": text(header=[2019, 2020, 2021, 2022, "kind"]),
+    **{
+        name: text([[i * 7919 % 10007, *row] for i, row in enumerate(ROWS)], [name, *HEADER])
+        for name in ("id", "PassengerId", "User ID", "customer_id", "USERID")
+    },
+    "codes": text(
+        [[f"A/{i}" if i % 4 else i, *r] for i, r in enumerate(ROWS)], ["ticket", *HEADER]
+    ),
     "a text column": text([[f"plant {i}", *row] for i, row in enumerate(ROWS)], ["tag", *HEADER]),
 }
 
@@ -84,13 +105,81 @@ def test_an_encoding_can_be_named(read):
     content = text().replace("setosa", "sétosa")
     assert "sétosa" in read(content, "cp1252", encoding="cp1252").class_names
     for saved_as in ("cp1252", "utf-16"):
-        with pytest.raises(ValueError, match="--encoding"):
+        with pytest.raises(ValueError, match="--encoding gbk"):
             read(content, saved_as)
 
 
 def test_a_constant_feature_is_harmless(read):
     train, _, test = read(text([[0.1, *row] for row in ROWS], ["same", *HEADER])).split(0)
     assert not train.features[:, 0].any() and np.isfinite(test.features).all()
+
+
+def test_what_is_not_data_is_reported(read):
+    content = text([["cm", "cm", "cm", "cm", ""], *ROWS, [876.5, 458.6, 563.7, 179.9, ""]])
+    data = read(content)
+    assert data.left_out == ("a row of units (line 2)", "a row of totals (line 153)")
+    assert data.feature_names == IRIS.feature_names
+    assert read(SAME_TABLE["User ID"]).left_out == ("User ID (identifiers)",)
+
+
+def test_a_measurement_is_no_identifier(read):
+    rows = [[i * 7919 % 10007, *row] for i, row in enumerate(ROWS)]
+    assert not read(text(rows, ["uric acid", *HEADER])).left_out
+    assert "column 0 is used, but looks like identifiers" in str(read(text(rows, [])))
+    assert not read(text(header=[])).notes
+
+
+def test_a_point_that_may_mark_thousands_is_pointed_out(read):
+    rows = [[f"{19 + 3 * i}.000", "ab"[i % 2]] for i in range(9)]
+    assert "19.000 is read as 19;" in str(read(text(rows, ["pay", "class"], ";")))
+
+
+def test_a_first_label_that_occurs_once_is_no_header(read):
+    data = read(text([[*ROWS[0][:4], "rare"], *ROWS[1:]], []))
+    assert (data.features == IRIS.features).all() and "rare" in data.class_names
+
+
+def test_two_tabs_in_a_regular_table_are_a_gap(read):
+    data = read(changed(3, 1, "").replace(",", "\t"))
+    assert (data.features == np.delete(IRIS.features, 3, axis=0)).all()
+
+
+def test_categories_are_encoded_on_request_and_names_never(read):
+    rows = [[f"Name {i}", "FfM"[i % 3], ["0", "3+"][i % 2], *row] for i, row in enumerate(ROWS)]
+    content = text(rows, ["name", "sex", "kids", *HEADER])
+    assert "--one-hot (one_hot=True) would use the categories of sex and kids" in str(read(content))
+    data = read(content, one_hot=True)
+    assert data.feature_names[:4] == ("sex=F", "sex=M", "kids=0", "kids=3+")
+    assert data.features[:3, :4].tolist() == [[1, 0, 1, 0], [1, 0, 0, 1], [0, 1, 1, 0]]
+    assert data.left_out == ("name (text)",)
+
+
+@pytest.mark.parametrize("header", [["cap", "odour", "edible"], []])
+def test_a_table_of_categories_alone_keeps_all_its_rows(read, header):
+    rows = [["z" if i == 0 else "xy"[i % 2], "amn"[i % 3], "ep"[i % 2]] for i in range(30)]
+    assert read(text(rows, header), one_hot=True).features.shape == (30, 6)
+
+
+def test_gaps_are_filled_from_the_training_rows_alone(read):
+    rows = [[row[0] if i % 5 else "NA", *row[1:]] for i, row in enumerate(ROWS)]
+    data = read(text(rows), fill=True)
+    assert len(data.labels) == 150 and data.features[0, 0] == np.median(
+        data.features[~data.gaps[:, 0], 0]
+    )
+    positions = replace(data, features=np.c_[np.arange(150.0), np.arange(150.0)], gaps=None)
+    parts = [part.features[:, 0] for part in positions.split(0)]
+    held_out = np.argsort(np.argsort(np.concatenate(parts)))[90:]
+    moved = data.features.copy()
+    moved[held_out] += 100
+    assert (replace(data, features=moved).split(0)[0].features == data.split(0)[0].features).all()
+    train = data.split(0)[0].features[:, 0]
+    assert (train == np.median(train)).sum() >= 10
+
+
+def test_a_class_thinned_by_gaps_says_so(read):
+    rows = [[row[0] if i < 102 else "", *row[1:]] for i, row in enumerate(ROWS)]
+    with pytest.raises(ValueError, match=r"only 2 rows.* 48 incomplete rows.* sepal length \(48\)"):
+        read(text(rows)).split()
 
 
 REFUSED = {
@@ -100,6 +189,19 @@ REFUSED = {
     "a measurement": (text(), {"label": "petal length"}, "looks like a measurement"),
     "an unknown column": (text(), {"drop": ["colour"]}, "no column 'colour'"),
     "an extra cell": (changed(9, 1, "3,1"), {}, "line 11 has 6 cells"),
+    "an open quote": (changed(9, 4, '"setosa'), {}, "line 11 starts a cell that never ends"),
+    "a long cell": (changed(9, 4, "a" * 200_000), {}, "line 11 has a cell over .*; shorten it"),
+    "a gap between spaces": (text([*ROWS, ROWS[0][1:]], [], " "), {}, r"line 151 .* write \?"),
+    "too many gaps": (
+        text([[*row[:3], row[3] if i % 40 == 0 else "?", row[4]] for i, row in enumerate(ROWS)]),
+        {},
+        r"too few rows are complete, 4 of 150: .* petal width \(146\); --fill",
+    ),
+    "categories alone": (
+        text([["ab"[i % 2], i % 3] for i in range(20)], ["x", "y"]),
+        {},
+        "one.hot",
+    ),
     "nothing": ("", {}, "no table"),
     "only a header": (text([]), {}, "no rows of data"),
     "too large": ("1,a\n" * 5_000_001, {}, "limit of 20 MB"),

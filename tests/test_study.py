@@ -1,5 +1,7 @@
 import json
 import re
+import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from samples import assert_close
 
 import tinygrad_losses as tl
 from tinygrad_losses.losses.table import BUILT_IN, Entry
-from tinygrad_losses.study import findings, training
+from tinygrad_losses.study import canvas, findings, statistics, training, tuning
 from tinygrad_losses.study.settings import Settings
 
 IRIS = tl.data.load_iris()
@@ -58,7 +60,8 @@ def test_the_default_study_supports_the_three_claims(default_study):
 def test_label_noise_favours_mae():
     """The gap is a few points, so it takes many seeds to be clear."""
     study = quick(losses=["ce", "mae"], label_noise=0.4, steps=200, seeds=200)
-    assert "MAE beats CE" in study.findings[1]
+    assert "MAE beats CE" in study.findings[1] and "MAE beat CE from an ordinary" in study.verdict
+    assert "wrong label does less harm" in study.verdict and "not compared" in study.verdict
     assert any("No loss reached 95%" in finding for finding in study.findings)
 
 
@@ -114,7 +117,6 @@ def test_diverging_runs_are_counted(tmp_path):
     assert study.conditions[-1].diverged == [True, True] and "Diverged" in str(study)
     assert study.conditions[-1].test_accuracy == [0, 0]
     assert any("diverged in 2 of 2" in finding for finding in study.findings)
-    assert any("edge of its grid" in finding for finding in study.findings)
     study.save(tmp_path)
     json.loads((tmp_path / "results.json").read_text(), parse_constant=pytest.fail)
 
@@ -122,23 +124,103 @@ def test_diverging_runs_are_counted(tmp_path):
 def test_the_statistics_agree_with_scipy():
     for wins, losses in [(30, 0), (11, 9), (2, 27), (5, 5), (600, 400)]:
         expected = scipy.stats.binomtest(wins, wins + losses).pvalue
-        assert findings.sign_test(wins, losses) == pytest.approx(expected, rel=1e-12, abs=0)
-    gaps = np.random.default_rng(0).exponential(size=30)
-    expected = scipy.stats.bootstrap([gaps], np.mean, method="percentile", rng=0)
-    assert_close(findings.bootstrap(gaps), expected.confidence_interval, rtol=0.03)
+        assert statistics.sign_test(wins, losses) == pytest.approx(expected, rel=1e-12, abs=0)
+    for seeds in (2, 3, 6, 30, 1000):
+        gaps = np.random.default_rng(0).exponential(size=seeds)
+        expected = scipy.stats.ttest_1samp(gaps, 0).confidence_interval()
+        reach = np.subtract([statistics.t_interval(gaps), expected], gaps.mean())
+        assert_close(*reach, rtol=1e-6)
+
+
+@pytest.mark.parametrize("seeds", [6, 30])
+def test_the_interval_raises_a_false_alarm_one_time_in_twenty(seeds):
+    rng, trials = np.random.default_rng(0), 2000
+    gaps = rng.binomial(30, 0.8, (trials, seeds)) - rng.binomial(30, 0.8, (trials, seeds))
+    alarms = sum(low > 0 or high < 0 for low, high in map(statistics.t_interval, gaps))
+    assert scipy.stats.binomtest(alarms, trials, 0.05).pvalue > 0.001
+
+
+def test_tuning_takes_the_most_accurate_of_the_fastest_rates():
+    def pick(steps, accuracy):
+        return tuning.tune(np.c_[steps, steps], np.c_[accuracy, accuracy], Settings()).rate
+
+    assert pick([90, 30, 11, 10, 12, 40, np.inf, np.inf], [1, 1, 0.8, 0.7, 0.9, 1, 1, 1]) == 3
+    assert pick([9, 4, 2, 1, 2, 2, 3, 3], [1] * 8) == 1  # accuracy cannot separate these
+    assert pick([np.inf] * 8, [0.5, 0.6, 0.5, 0.5, 0.5, 0.9, 0.5, 0.5]) == 10
+    assert pick([np.inf] * 8, [0] * 8) == Settings().shared_rate
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_easy_table_has_no_winner_whatever_the_seed(seed):
+    two = replace(
+        IRIS, features=IRIS.features[:100], labels=IRIS.labels[:100], class_names=("a", "b")
+    )
+    verdict = quick(data=two, seeds=30, seed=seed).verdict
+    assert "No loss won by a clear margin from an ordinary start" in verdict
+
+
+def test_the_verdict_comes_first_and_has_the_tables_numbers(default_study):
+    verdict, c = default_study.verdict, by_key(default_study)
+    assert " ".join(str(default_study).split()).startswith(verdict) and "p =" not in verdict
+    assert verdict.startswith("CE beat MSE from a saturated start (a stress test")
+    ce, mse = c["saturated", "tuned", "ce"], c["saturated", "tuned", "mse"]
+    for claim in [
+        f"a median of {np.median(ce.steps_to_target):g} steps",
+        f"never got there in {mse.steps_to_target.count(None)} of 30 runs",
+        f"{np.mean(ce.test_accuracy):.1%} with CE and {np.mean(mse.test_accuracy):.1%} with MSE",
+        "times smaller than that of CE",
+        "No loss won by a clear margin from an ordinary start",
+        "CE was faster than MSE, but tuning takes",
+    ]:
+        assert claim in verdict
+
+
+@pytest.mark.parametrize("options", [{"steps": 1, "seeds": 30}, {"steps": 100, "seeds": 5}])
+def test_a_study_too_small_claims_nothing(options, tmp_path):
+    study = quick(**options)
+    study.save(tmp_path)
+    assert "to show anything" in study.verdict and study.findings == [study.verdict]
+    assert options["steps"] > 1 or "stuck" not in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_the_report_tells_its_story_in_order(default_study, visit, tmp_path):
     default_study.save(tmp_path)
-    page = visit(tmp_path / "report.html", 390, 844)
+    page = visit(tmp_path / "report.html", 390, 844, color_scheme="dark")
     assert page.locator("h2").all_inner_texts() == [
-        "The result", "Learning curves", "Across learning rates", "Gradient size in each layer",
-        "Gradient against confidence", "A stuck run", "The gradient graphs", "Method and limits",
+        "The answer", "The evidence", "Learning curves", "Across learning rates",
+        "Gradient size in each layer", "Gradient against confidence", "A stuck run",
+        "The gradient graphs", "Method and limits",
     ]  # fmt: skip
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
+    assert " ".join(page.inner_text(".verdict").split()) == default_study.verdict
+    shrunk = page.evaluate("[...document.images].map(image => image.width / image.naturalWidth)")
+    assert len(shrunk) == 7 and min(shrunk[:6]) > 0.6  # the graphs keep their width, and scroll
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    assert page.locator("table").bounding_box()["width"] <= 390
-    assert page.locator("ul").first.locator("li").all_inner_texts() == default_study.findings
+    assert page.locator("table").first.bounding_box()["width"] <= 390
+    assert page.locator("ul").first.locator("li").count() == len(default_study.findings)
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 29)"
+
+
+@pytest.mark.parametrize("has_font", [True, False])
+def test_odd_names_and_gradients_are_drawn_without_a_warning(has_font, monkeypatch, tmp_path):
+    """Matplotlib warns of an empty box, a collapsed layout and a logarithm of nothing."""
+    if not has_font:
+        monkeypatch.setattr(canvas, "_FONTS", ["DejaVu Sans"])
+        assert canvas.Looks(["ce", "零"]).name == {"ce": "CE", "零": "loss 2"}
+    names = ("山鸢尾", "<b>", "long " * 40 * has_font + "name")
+    losses = {"ce": "ce", "零": lambda logits, labels: (0 * logits).sum()}
+    quick(data=replace(IRIS, class_names=names), losses=losses, label_noise=0.1).save(tmp_path)
+    html = (tmp_path / "report.html").read_text("utf-8")
+    assert "#1 山鸢尾" in html and "#2 &lt;b&gt;" in html and names[2] in html
+    assert "true class and not its noisy label" in html and "against the noisy labels" in html
+
+
+def test_a_notebook_gets_the_verdict_and_plots_and_a_plain_bar(default_study, monkeypatch, capsys):
+    html = default_study._repr_html_()
+    assert default_study.verdict[:60] in html and html.count("<img") == 2
+    monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
+    monkeypatch.setitem(sys.modules, "ipywidgets", None)
+    quick(steps=1, progress=True)
+    assert "100%" in capsys.readouterr().out
 
 
 def test_a_failed_save_leaves_the_earlier_output_whole(tmp_path, no_graphviz):

@@ -47,6 +47,18 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def listed(items: Iterable[str], most: int = 6) -> str:
+    """Items in a sentence.
+
+    >>> listed("abc"), listed("abcd", most=2)
+    ('a, b and c', 'a, b and 2 more')
+    """
+    *first, last = items = list(items)
+    if len(items) > most:
+        first, last = items[:most], f"{len(items) - most} more"
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def number(x: SupportsFloat, digits: int = 4) -> str:
     """A number. Trailing zeros show that it was rounded.
 

@@ -75,16 +75,21 @@ def _compare(options: argparse.Namespace) -> None:
     settings = {field.name: getattr(options, field.name) for field in fields(Settings)}
     Settings(**settings)  # a bad option is refused before a large file is read
     reading = {
-        k: v for k in ("label", "drop", "encoding") if (v := getattr(options, k)) is not None
+        k: v
+        for k in ("label", "drop", "encoding", "one_hot", "fill")
+        if (v := getattr(options, k)) is not None
     }
     if reading and options.data is None:
-        raise ValueError(f"--{next(iter(reading))} describes a table; name it with --data FILE")
+        flag = next(iter(reading)).replace("_", "-")
+        raise ValueError(f"--{flag} describes a table; name it with --data FILE")
     data = load_iris() if options.data is None else load_csv(options.data, **reading)
-    _say(f"{data}\n")
+    heading, details = str(data).split("\n", 1)
+    _say(f"{heading}\n")
     study = compare(data, _once_each(options.losses), **settings)
-    _say(str(study))
+    _say(f"{study}\n\n{details}")
     study.save(options.out)
-    _say(f"\nThe report is {printable(options.out / 'report.html')}")
+    picture, report = (printable(options.out / name) for name in ("verdict.png", "report.html"))
+    _say(f"\nThe picture of the answer is {picture}. The report is {report}")
 
 
 def _quiz(options: argparse.Namespace) -> None:
@@ -187,7 +192,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--data", type=Path, metavar="FILE", help="a CSV file")
     add("--label", metavar="COLUMN", help="a name, or a position from 0 (default: the last)")
     add("--drop", nargs="+", action="extend", metavar="COLUMN", help="columns to leave out")
-    add("--encoding", metavar="NAME", help="such as cp1252 (default: UTF-8)")
+    add("--encoding", metavar="NAME", help="such as cp1252 or gbk (default: UTF-8)")
+    add("--one-hot", action="store_true", default=None, help="encode columns of categories")
+    add("--fill", action="store_true", default=None, help="fill gaps, and so keep incomplete rows")
     return parser
 
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Iterable, Mapping
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null"})
+MAX_CATEGORIES = 50
 LARGEST = 1e100  # standardising squares the numbers, which must not overflow
 
 
@@ -37,6 +40,21 @@ def readings(cell: str) -> dict[str, float]:
     return {mark: float(cell.translate(_TO_PYTHON[mark])) for mark in marks}
 
 
+def value(cell: str) -> float:
+    """The smaller of a cell's readings, or NaN: enough to tell what a row or a column is."""
+    return min(readings(cell).values(), default=math.nan)
+
+
+def folded(cell: str) -> str:
+    """The same for "Cat", "cat" and "ｃａｔ"."""
+    return unicodedata.normalize("NFKC", cell).casefold()
+
+
+def are_categories(cells: Sequence[str]) -> bool:
+    """Whether a few values repeat, unlike names or free text."""
+    return 0 < len(set(map(folded, set(cells)))) <= min(MAX_CATEGORIES, len(cells) / 2)
+
+
 def is_word(cell: str) -> bool:
     return not is_missing(cell) and not readings(cell)
 
@@ -56,6 +74,7 @@ class Numbers:
             mark for found in self._readings.values() if len(found) == 1 for mark in found
         }
         self._separator = separator
+        self.doubtful: str | None = None  # a cell such as 19.000, that nothing could settle
 
     def read(self, cell: str) -> float:
         """The cell's value, or a ValueError whose message continues "the cell ..."."""
@@ -75,6 +94,8 @@ class Numbers:
         if len(self._marks) == 1:
             return next(iter(self._marks))
         if not self._marks and "." in cell:
+            if self._separator == ";":
+                self.doubtful = self.doubtful or cell
             return "."
         if not self._marks and self._separator == ";":  # the separator of decimal-comma locales
             return ","

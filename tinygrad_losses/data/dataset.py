@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 
+from .._text import plural
+
 HELD_OUT = 0.2  # of each class for validation, and as much again for testing
+FEWEST_ROWS = 3  # of a class: one for each part
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """`features` has one row for each sample; `labels` has its position in `class_names`.
 
-    `left_out` says, one phrase each, what of the source was not used.
+    `left_out` says, one phrase each, what of the source was not used, and `notes` what else there
+    is to know. `gaps` marks the features that were filled in, if any were.
     """
 
     features: np.ndarray
@@ -22,34 +26,44 @@ class Dataset:
     class_names: tuple[str, ...]
     name: str = "data"
     left_out: tuple[str, ...] = ()
+    _: KW_ONLY
+    notes: tuple[str, ...] = ()
+    gaps: np.ndarray | None = None
 
     def split(
         self, rng: int | np.random.Generator | None = None
     ) -> tuple[Dataset, Dataset, Dataset]:
         """Training, validation and test parts: a random 60%, 20% and 20% of each class.
 
-        Features are standardised by the training part's mean and deviation, so that nothing
+        Gaps are filled and features standardised from the training part alone, so that nothing
         about the other two leaks into training.
         """
         generator = np.random.default_rng(rng)
         shares = []
         for label, name in enumerate(self.class_names):
             rows = generator.permutation(np.flatnonzero(self.labels == label))
-            if len(rows) < 3:
+            if len(rows) < FEWEST_ROWS:
+                lost = [phrase for phrase in self.left_out if "incomplete row" in phrase]
                 raise ValueError(
-                    f"class {name!r} has only {len(rows)} row(s), too few to split into training, "
-                    "validation and test; give it at least 3, or remove or respell it"
+                    f"class {name!r} has only {plural(len(rows), 'row')}, too few to split into "
+                    f"training, validation and test; give it at least {FEWEST_ROWS}, or remove or "
+                    "respell it"
+                    + "".join(f". Left out: {'; '.join([p, *self.notes])}" for p in lost)
                 )
             held = round(HELD_OUT * len(rows))
             shares.append(np.split(rows, [-2 * held, -held]))
         parts = [np.concatenate(part) for part in zip(*shares, strict=True)]
 
-        known = self.features[parts[0]]
+        features = self.features
+        if self.gaps is not None:
+            features = filled_in(features, self.gaps, parts[0])
+        known = features[parts[0]]
         # A constant feature's deviation is 0, or rounding error: dividing by it would be noise.
         deviation = np.where(np.ptp(known, axis=0) > 0, known.std(axis=0), np.inf)
-        features = (self.features - known.mean(axis=0)) / deviation
+        features = (features - known.mean(axis=0)) / deviation
         train, validation, test = (
-            replace(self, features=features[rows], labels=self.labels[rows]) for rows in parts
+            replace(self, features=features[rows], labels=self.labels[rows], gaps=None)
+            for rows in parts
         )
         return train, validation, test
 
@@ -57,9 +71,19 @@ class Dataset:
         counts = np.bincount(self.labels, minlength=len(self.class_names))
         classes = (f"{name} ({n})" for name, n in zip(self.class_names, counts, strict=True))
         lines = [
-            f"{self.name}: {len(self.labels)} rows, {len(self.feature_names)} features, "
+            f"{self.name}: {len(self.labels)} rows, {plural(len(self.feature_names), 'feature')}, "
             f"{len(self.class_names)} classes",
             f"Features: {', '.join(self.feature_names)}",
             f"Classes: {', '.join(classes)}",
         ]
-        return "\n".join(lines + [f"Left out: {phrase}" for phrase in self.left_out])
+        lines += [f"Left out: {phrase}" for phrase in self.left_out]
+        return "\n".join(lines + [f"Note: {note}" for note in self.notes])
+
+
+def filled_in(features: np.ndarray, gaps: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+    """The features, with each gap holding its column's median over some rows."""
+    features = features.copy()
+    for i in np.flatnonzero(gaps.any(axis=0)):
+        known = features[rows, i][~gaps[rows, i]]
+        features[gaps[:, i], i] = np.median(known) if known.size else 0
+    return features

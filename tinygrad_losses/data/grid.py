@@ -1,22 +1,23 @@
-"""Finding the table in a CSV file: its separator, its header and its rows."""
+"""Finding the table among a file's rows: its header, and what above and below is not data."""
 
 from __future__ import annotations
 
-import csv
-import io
-import itertools
-from collections import Counter
-from collections.abc import Iterator
+import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from .cells import is_missing, is_word, mostly_numbers, readings
+from .._text import plural
+from .cells import are_categories, folded, is_missing, is_word, mostly_numbers, readings, value
+from .rows import ALIGNED, SAMPLE, Row, read_rows, usual_width
 
-MAX_MEGABYTES = 20
-SEPARATORS = "\t;|,"  # a tie goes to the earlier, since "5,1;3,5" splits evenly at commas too
-SAMPLE = 200  # rows enough to see a file's layout
-
-Row = tuple[int, list[str]]  # a line number and its cells
+_UNIT = re.compile(
+    r"[(\[（].*[)\]）]|.*[/%°²³µ$€£¥].*|-|[nmck]?[mgsl]|[km]?(hz|pa|v|w|j)|[kc]|h|min|sec|deg|in|ft"
+    r"|lbs?|ppm|bpm|mmhg|years?|days?|count",
+    re.I,
+)
+_TOTAL = re.compile(r"((grand )?totals?|sum|mean|average|合计|总计|平均值?) ?[:：]?", re.I)
+_LABEL_NAMES = frozenset({"class", "label", "target", "species", "category", "type", "group"})
 
 
 @dataclass(frozen=True)
@@ -27,27 +28,35 @@ class Grid:
     columns: list[tuple[str, ...]]
     lines: list[int]
     separator: str
-    title_rows: int
+    left_out: list[str]
 
 
 def read_grid(path: Path, encoding: str) -> Grid:
-    """The table in a file, with empty rows, title rows and stray spaces taken away."""
-    text = _read_text(path, encoding)
-    separator = max(SEPARATORS, key=lambda candidate: _regularity(text, candidate))
-    rows = list(_rows(text, separator))
-    width = _usual_width(rows)[0]
+    """The table in a file, without its title, its row of units and its totals."""
+    rows, separator = read_rows(path, encoding)
+    width = usual_width(rows)[0]
     if width < 2:
         raise ValueError(
             "there is no table here; it needs features and a label, "
-            "separated by commas, semicolons or tabs"
+            "separated by commas, semicolons, tabs or spaces"
         )
 
+    left_out = []
+    if (units := _find_units(rows, width)) is not None:
+        left_out.append(f"a row of units (line {rows.pop(units)[0]})")
     start, header = _find_start(rows, width)
+    if start > header:
+        left_out.insert(0, f"{plural(start - header, 'title row')} above the table")
     names, body = rows[start - 1][1] if header else [], rows[start:]
     if not body or len(rows) == 1:
         raise ValueError("there are no rows of data below the first line; add some")
+    while _ends_in_totals(body, width):
+        left_out.append(f"a row of totals (line {body.pop()[0]})")
+
     if len(names) == width - 1 and any(cells[width - 1 :] > [""] for _, cells in body):
         names = ["", *names]  # R's write.table gives the row numbers no heading at all
+    if separator == ALIGNED:
+        _check_aligned([*rows[start - 1 : start] * (len(names) > width), *body], width)
     width = max(width, len(names))
     for line, cells in body:
         if any(cells[width:]):
@@ -55,58 +64,38 @@ def read_grid(path: Path, encoding: str) -> Grid:
                 f"line {line} has {len(cells)} cells where the table has {width} columns; "
                 f"put quotes around any cell that holds {separator!r}"
             )
-    columns = list(zip(*(_padded(cells, width) for _, cells in body), strict=True))
-    names = _padded(names, width)
+    columns, names = _columns(body, width), _padded(names, width)
     used = [i for i in range(width) if names[i] or any(columns[i])]
     lines = [line for line, _ in body]
-    return Grid(
-        [names[i] for i in used], [columns[i] for i in used], lines, separator, start - header
-    )
+    return Grid([names[i] for i in used], [columns[i] for i in used], lines, separator, left_out)
 
 
-def _read_text(path: Path, encoding: str) -> str:
-    with path.open("rb") as file:
-        content = file.read(MAX_MEGABYTES * 10**6 + 1)
-    if len(content) > MAX_MEGABYTES * 10**6:
-        raise ValueError(f"the file is over the limit of {MAX_MEGABYTES} MB; use a sample of it")
-    wrong = (
-        f"the file is not {encoding} text; save it as CSV in UTF-8, or name its encoding "
-        "(--encoding cp1252 or --encoding utf-16, say)"
-    )
-    try:
-        text = content.decode(encoding)
-    except LookupError:
-        raise ValueError(f"there is no encoding {encoding!r}; try utf-8 or cp1252") from None
-    except UnicodeError:
-        raise ValueError(wrong) from None
-    if "\0" in text:
-        raise ValueError(wrong)
-    return text.removeprefix("\N{BYTE ORDER MARK}")
+def _check_aligned(rows: list[Row], width: int) -> None:
+    """Between spaces an empty cell cannot be seen, so nothing says whose cell is missing."""
+    for line, cells in rows:
+        if len(cells) != width and len(cells) > 1:
+            raise ValueError(
+                f"line {line} has {len(cells)} cells where the table has {width} columns; between "
+                "spaces, write ? for a missing value, and put quotes around a cell of several words"
+            )
 
 
-def _rows(text: str, separator: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    line = 1
-    try:
-        for raw in reader:
-            cells = [" ".join(cell.split()) for cell in raw]
-            if any(cells):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error:
-        raise ValueError(f"line {line} starts a cell that never ends; close its quote") from None
-
-
-def _regularity(text: str, separator: str) -> int:
-    """How many of the first rows this separator splits into the same number of cells."""
-    width, rows = _usual_width(list(itertools.islice(_rows(text[:100_000], separator), SAMPLE)))
-    return rows if width > 1 else 0
-
-
-def _usual_width(rows: list[Row]) -> tuple[int, int]:
-    """The commonest number of cells in a row that has several, and how many rows have it."""
-    widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
-    return max(widths.items(), key=lambda item: item[::-1], default=(1, len(rows)))
+def _find_units(rows: list[Row], width: int) -> int | None:
+    """The position of a row such as "cm,cm,kg," that stands between the names and the numbers."""
+    below = _columns(rows[2:SAMPLE], width)
+    numeric = [i for i, column in enumerate(below) if mostly_numbers(column)]
+    for position in range(1, min(len(rows), 20)):
+        above, cells = (_padded(cells, width) for _, cells in rows[position - 1 : position + 1])
+        units, names = [cells[i] for i in numeric if cells[i]], [name for name in above if name]
+        if any(map(readings, [*units, *above])):
+            continue
+        named = all(above[i] for i in numeric if i) and len(set(names)) == len(names) > 1
+        known = 2 * sum(bool(_UNIT.fullmatch(unit)) for unit in units) > len(units)
+        # Unlike names, units repeat, and some columns have none.
+        patchy = len(set(units)) < len(units) or sum(map(bool, cells)) < len(names)
+        if named and len(names) >= width - 1 and any(map(is_word, units)) and (known or patchy):
+            return position
+    return None
 
 
 def _find_start(rows: list[Row], width: int) -> tuple[int, bool]:
@@ -116,8 +105,7 @@ def _find_start(rows: list[Row], width: int) -> tuple[int, bool]:
         for position, (_, cells) in enumerate(rows[:SAMPLE])
         if len(cells) >= width - 1 and sum(map(bool, cells)) > 1
     ]
-    columns = list(zip(*(cells for _, cells in wide[1:] or wide), strict=True))
-    numeric = [i for i, column in enumerate(columns) if mostly_numbers(column)]
+    numeric = [i for i, c in enumerate(_columns(wide[1:] or wide, width)) if mostly_numbers(c)]
     start, header = None, None
     for position, cells in wide:
         words = sum(is_word(cells[i]) for i in numeric)
@@ -128,24 +116,55 @@ def _find_start(rows: list[Row], width: int) -> tuple[int, bool]:
         if 2 * sum(bool(readings(cells[i])) for i in numeric) > len(numeric):
             break
     if header is None and start is not None:
-        below = [cells for position, cells in wide if position > start]
-        if _names_are_numbers(_padded(rows[start][1], width), below):
+        below = _columns([row for row in wide if row[0] > start], width)
+        if _is_header_after_all(_padded(rows[start][1], width), below):
             header = start
     return (start or 0, False) if header is None else (header + 1, True)
 
 
-def _names_are_numbers(first: list[str], below: list[list[str]]) -> bool:
-    """Whether a row of numbers is a header all the same, such as "2019,2020,class" or "0,1,2"."""
+def _is_header_after_all(first: list[str], below: list[tuple[str, ...]]) -> bool:
+    """Such as "0,1,2", "2019,2020,class", or the names above columns that hold no numbers."""
     if len(first) > 2 and [cell for cell in first if cell] in (
         [str(i) for i in range(len(first) - blank)] for blank in (0, 1)
     ):
         return True
-    for cell, column in zip(first, zip(*below, strict=True), strict=False):
-        counts = Counter(value.casefold() for value in column if not is_missing(value))
-        categories = counts and min(counts.values()) > 2 and not mostly_numbers(column)
-        if categories and is_word(cell) and cell.casefold() not in counts:
-            return True
-    return False
+    strangers = []  # for each column that can tell, whether its first cell is unlike the rest
+    for cell, column in zip(first, below, strict=False):
+        rest = [other for other in column if not is_missing(other)]
+        if readings(cell) and mostly_numbers(rest):
+            numbers = [value(other) for other in rest if readings(other)]
+            low, high = min(numbers), max(numbers)
+            only_whole = cell.isdecimal() and not any(map(str.isdecimal, rest))
+            strangers.append(only_whole or not 2 * low - high <= value(cell) <= 2 * high - low)
+        elif is_word(cell) and are_categories(rest):
+            strangers.append(folded(cell) not in map(folded, rest))
+            if strangers[-1] and folded(cell) in _LABEL_NAMES:
+                return True
+    return any(map(is_word, first)) and 2 * sum(strangers) > len(strangers)
+
+
+def _ends_in_totals(body: list[Row], width: int) -> bool:
+    """Whether the last row says so, or holds the sums of the others."""
+    if len(body) < 4:
+        return False
+    last = _padded(body[-1][1], width)
+    words = [i for i, cell in enumerate(last) if is_word(cell) and cell != "-"]
+    if words:
+        i = words[0]
+        others = (folded(cell) for _, cells in body[:-1] for cell in cells[i : i + 1])
+        return bool(_TOTAL.fullmatch(last[i])) and folded(last[i]) not in others
+    sums = []
+    for i in (i for i, cell in enumerate(last) if readings(cell)):
+        terms = [value(cell) for _, cells in body[:-1] for cell in cells[i : i + 1]]
+        terms = [term for term in terms if math.isfinite(term)]
+        if not math.isclose(sum(terms), value(last[i]), rel_tol=1e-3):
+            return False
+        sums.append(sum(map(bool, terms)) > 2)
+    return sum(sums) > 1
+
+
+def _columns(rows: list[Row], width: int) -> list[tuple[str, ...]]:
+    return list(zip(*(_padded(cells, width) for _, cells in rows), strict=True))
 
 
 def _padded(cells: list[str], width: int) -> list[str]:

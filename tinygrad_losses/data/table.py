@@ -6,20 +6,20 @@ import itertools
 import math
 import os
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from .._text import plural, printable
-from .cells import Numbers, is_missing, mostly_numbers, readings
-from .dataset import Dataset
-from .grid import SAMPLE, Grid, read_grid
+from .._text import listed, plural, printable
+from .cells import MAX_CATEGORIES, Numbers, folded, is_missing, readings, value
+from .columns import kind_of, looks_like_identifiers
+from .dataset import FEWEST_ROWS, Dataset, filled_in
+from .grid import Grid, read_grid
 
-MAX_CLASSES = 50
-_ROW_NUMBER_NAME = re.compile(r"id|index|row[ _.]?(id|names?|number)?|unnamed: 0(\.\d+)?|#", re.I)
+MAX_ENCODED = 20_000_000  # numbers that one-hot encoding may make
+ONE_HOT, FILL = "--one-hot (one_hot=True)", "--fill (fill=True)"
 
 
 def load_csv(
@@ -27,54 +27,123 @@ def load_csv(
     label: str | int | None = None,
     drop: Iterable[str | int] = (),
     encoding: str = "utf-8-sig",
+    *,
+    one_hot: bool = False,
+    fill: bool = False,
 ) -> Dataset:
-    """Read a table of numeric features and one column of class labels.
+    """Read a table of features and one column of class labels.
 
     `label` and the columns in `drop` are names, or positions counted from 0. The label is by
-    default the last column. Row numbers, text columns and incomplete rows are left out, and
-    the result's `left_out` says so.
+    default the last column. Identifiers, text and incomplete rows are left out, and the result's
+    `left_out` says so. `one_hot` encodes columns of categories, and `fill` fills gaps.
     """
     file = Path(path)
     try:
-        return _dataset(read_grid(file, encoding), printable(file.name), label, drop)
+        table = _Table(read_grid(file, encoding), label, drop, one_hot)
+        return table.dataset(printable(file.name), fill)
     except ValueError as error:
         raise ValueError(printable(f"{file.name}: {error}")) from None
 
 
-def _dataset(grid: Grid, name: str, label: str | int | None, drop: Iterable[str | int]) -> Dataset:
-    names = [printable(name) or f"column {i}" for i, name in enumerate(grid.names)]
-    dropped = {_position(key, names) for key in ([drop] if isinstance(drop, str | int) else drop)}
-    kept = [i for i in range(len(names)) if i not in dropped]
-    target = max(kept, default=0) if label is None else _position(label, names)
-    if target in dropped:
-        raise ValueError(f"column {names[target]!r} is the label, so it cannot be dropped")
+class _Table:
+    """A grid whose columns have been given their parts."""
 
-    left_out = [f"{plural(grid.title_rows, 'title row')} above the table"] * (grid.title_rows > 0)
-    features = []
-    for i in range(len(names)):
-        reason = "dropped" if i in dropped else i != target and _why_no_feature(grid, i)
-        if reason:
-            left_out.append(f"{names[i]} ({reason})")
-        elif i != target:
-            features.append(i)
-    if not features:
-        raise ValueError(f"there is no column of numbers to learn the label {names[target]!r} from")
+    def __init__(
+        self, grid: Grid, label: str | int | None, drop: Iterable[str | int], one_hot: bool
+    ) -> None:
+        self.grid, self.left_out, self.notes = grid, list(grid.left_out), list[str]()
+        self.names = names = [printable(name) or f"column {i}" for i, name in enumerate(grid.names)]
+        dropped = {_position(k, names) for k in ([drop] if isinstance(drop, str | int) else drop)}
+        kept = [i for i in range(len(names)) if i not in dropped]
+        self.target = max(kept, default=0) if label is None else _position(label, names)
+        if self.target in dropped:
+            raise ValueError(f"column {names[self.target]!r} is the label, so it cannot be dropped")
 
-    used = zip(*(grid.columns[i] for i in [*features, target]), strict=True)
-    complete = np.array([not any(map(is_missing, cells)) for cells in used])
-    if not complete.any():
-        raise ValueError("every row has a missing value; drop the columns that are mostly empty")
-    if not complete.all():
-        first = grid.lines[complete.argmin()]
-        left_out.append(f"{plural((~complete).sum(), 'incomplete row')} (first on line {first})")
+        self.kinds = {i: kind_of(grid, i) for i in kept if i != self.target}
+        usable = ("numbers", "categories") if one_hot else ("numbers",)
+        self.features = [i for i, kind in self.kinds.items() if kind in usable]
+        for i in sorted({*dropped, *self.kinds} - {*self.features}):
+            reason = self.kinds.get(i, "dropped").replace("categories", "text")
+            self.left_out.append(f"{names[i]} ({reason})")
+        if categories := [names[i] for i, kind in self.kinds.items() if kind == "categories"]:
+            which = f"the categories of {listed(categories)}"
+            self.notes += [f"{which} are one-hot" if one_hot else f"{ONE_HOT} would use {which}"]
+        if not self.features:
+            problem = (
+                f"there is no column of numbers to learn the label {names[self.target]!r} from"
+            )
+            raise ValueError("; ".join([problem, *self.notes]))
+        self.notes += [
+            f"{names[i]} is used, but looks like identifiers; if so, leave it out with --drop {i}"
+            for i in self.features
+            if not grid.names[i] and looks_like_identifiers(grid, i)
+        ]
 
-    labels, classes = _classes(
-        list(itertools.compress(grid.columns[target], complete)), names[target]
-    )
-    numbers = Numbers(itertools.chain(*(grid.columns[i] for i in features)), grid.separator)
-    values = np.column_stack([_values(grid, i, names[i], numbers) for i in features])
-    feature_names = tuple(names[i] for i in features)
-    return Dataset(values[complete], labels, feature_names, classes, name, tuple(left_out))
+    def dataset(self, name: str, fill: bool) -> Dataset:
+        grid, target = self.grid, self.target
+        gaps = {i: np.array([*map(is_missing, grid.columns[i])]) for i in [*self.features, target]}
+        rows = ~(gaps[target] if fill else np.any([*gaps.values()], axis=0))
+        if not rows.all():
+            lost = plural((~rows).sum(), "incomplete row")
+            self.left_out.append(f"{lost} (first on line {grid.lines[rows.argmin()]})")
+        self._account_for(gaps, rows, fill)
+        labels, classes = _classes(
+            [*itertools.compress(grid.columns[target], rows)], self.names[target]
+        )
+        names, values = self._values(rows)
+        missing = np.isnan(values)
+        return Dataset(
+            filled_in(values, missing, slice(None)), labels, names, classes, name,
+            tuple(self.left_out), notes=tuple(self.notes), gaps=missing if missing.any() else None,
+        )  # fmt: skip
+
+    def _account_for(self, gaps: dict[int, np.ndarray], rows: np.ndarray, fill: bool) -> None:
+        """Say which columns have the gaps, and refuse if those leave too little to learn from."""
+        labelled = ~gaps[self.target]
+        if not labelled.any():
+            raise ValueError(f"the label {self.names[self.target]!r} is empty; choose with --label")
+        counts = Counter({i: int(gaps[i][labelled].sum()) for i in self.features})
+        if not counts.total():
+            return
+        blamed = listed([f"{self.names[i]} ({count})" for i, count in (+counts).most_common()])
+        if fill:
+            self.notes.append(f"the gaps in {blamed} are filled")
+            return
+        advice = f"the gaps are in {blamed}; {FILL} would fill them, or --drop leaves columns out"
+        labels = [folded(cell) for cell in self.grid.columns[self.target]]
+        left, had = (Counter(itertools.compress(labels, mask)) for mask in (rows, labelled))
+        thinned = any(left[label] < FEWEST_ROWS <= count for label, count in had.items())
+        if len(left) < min(2, len(had)) or (thinned and 2 * rows.sum() < labelled.sum()):
+            raise ValueError(
+                f"too few rows are complete, {rows.sum():,} of {len(rows):,}: {advice}"
+            )
+        self.notes.append(advice)
+
+    def _values(self, rows: np.ndarray) -> tuple[tuple[str, ...], np.ndarray]:
+        """The features' names, and their values with NaN for a gap."""
+        grid, names, columns = self.grid, list[str](), list[np.ndarray]()
+        numeric = [i for i in self.features if self.kinds[i] == "numbers"]
+        numbers = Numbers(itertools.chain(*(grid.columns[i] for i in numeric)), grid.separator)
+        for i in self.features:
+            if i in numeric:
+                names.append(self.names[i])
+                columns.append(np.array(_numbers(grid, i, self.names[i], numbers))[rows])
+                continue
+            # A gap is a category of its own, which borrows nothing from other rows.
+            cells = itertools.compress(grid.columns[i], rows)
+            codes, categories = _coded(["?" if is_missing(cell) else cell for cell in cells])
+            names += [f"{self.names[i]}={category}" for category in categories]
+            if (len(names) - len(numeric)) * len(codes) > MAX_ENCODED:
+                raise ValueError(
+                    f"one-hot encoding would pass the limit of {MAX_ENCODED:,} numbers; "
+                    "use fewer rows, or --drop some columns"
+                )
+            columns.append(codes[:, None] == np.arange(len(categories)))
+        if cell := numbers.doubtful:
+            self.notes.append(
+                f"{cell} is read as {value(cell):g}; if the point marks thousands, remove it"
+            )
+        return tuple(names), np.column_stack(columns).astype(float)
 
 
 def _position(key: str | int, names: list[str]) -> int:
@@ -90,32 +159,13 @@ def _position(key: str | int, names: list[str]) -> int:
             return matches[0]
     if re.fullmatch(r"-?\d+", wanted) and -len(names) <= int(wanted) < len(names):
         return int(wanted) % len(names)
-    listed = ", ".join(names[:20]) + ", ..." * (len(names) > 20)
+    choices = ", ".join(names[:20]) + ", ..." * (len(names) > 20)
     raise ValueError(
-        f"there is no column {key!r}; give a position, 0 to {len(names) - 1}, or one of: {listed}"
+        f"there is no column {key!r}; give a position, 0 to {len(names) - 1}, or one of: {choices}"
     )
 
 
-def _why_no_feature(grid: Grid, position: int) -> str | None:
-    cells = [cell for cell in grid.columns[position] if not is_missing(cell)]
-    if not cells:
-        return "empty"
-    if not mostly_numbers(cells[:: 1 + len(cells) // SAMPLE]):
-        return "text"
-    # In a file that is sorted by class, a row's number gives its label away.
-    numbers = [int(cell) for cell in cells if cell.isdecimal()]
-    if len(numbers) == len(cells):
-        name = grid.names[position]
-        named = _ROW_NUMBER_NAME.fullmatch(name) or (position == 0 and not name and any(grid.names))
-        counting = numbers[0] <= 1 and numbers == list(range(numbers[0], numbers[0] + len(cells)))
-        # A leading index still nearly fills its range after rows are shuffled or a few removed.
-        dense = len(set(numbers)) == len(cells) > 0.8 * (max(numbers) - min(numbers) + 1)
-        if named or (counting and len(cells) > 5) or (position == 0 and dense and len(cells) > 10):
-            return "row numbers"
-    return None
-
-
-def _values(grid: Grid, position: int, name: str, numbers: Numbers) -> list[float]:
+def _numbers(grid: Grid, position: int, name: str, numbers: Numbers) -> list[float]:
     values = []
     for line, cell in zip(grid.lines, grid.columns[position], strict=True):
         try:
@@ -125,32 +175,33 @@ def _values(grid: Grid, position: int, name: str, numbers: Numbers) -> list[floa
     return values
 
 
-def _classes(cells: list[str], column: str) -> tuple[np.ndarray, tuple[str, ...]]:
-    """Each row's class, and the classes' names. "Cat" and "cat" are one class, as are 1 and 1.0."""
+def _coded(cells: Sequence[str]) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Each cell's category, and their names. "Cat" and "cat" are one, as are 1 and 1.0."""
     spellings = Counter(cells)
-    numbers = {cell: min(found.values()) for cell in spellings if (found := readings(cell))}
-    numeric = len(numbers) == len(spellings)
-    keys = {cell: (numbers[cell], "") if numeric else (0, _folded(cell)) for cell in spellings}
+    numeric = all(map(readings, spellings))
+    keys = {cell: (value(cell), "") if numeric else (0, folded(cell)) for cell in spellings}
     order = {key: position for position, key in enumerate(sorted(set(keys.values())))}
-
-    choose = "choose the column of classes with --label"
-    if len(order) == 1:
-        raise ValueError(f"the label {column!r} has only one class, {cells[0]!r}; {choose}")
-    whole = all(number.is_integer() for number in numbers.values())
-    plausible = max(10, math.sqrt(len(cells))) if whole else min(10, max(2, len(cells) / 3))
-    if numeric and len(order) > plausible:
-        raise ValueError(
-            f"the label {column!r} has {len(order)} different numbers, so it looks like a "
-            f"measurement, not a class; {choose}"
-        )
-    if len(order) > MAX_CLASSES:
-        raise ValueError(
-            f"the label {column!r} has {len(order)} different values, like a measurement or a "
-            f"name; the limit is {MAX_CLASSES} classes, so {choose}"
-        )
     names = {keys[cell]: printable(cell) for cell, _ in reversed(spellings.most_common())}
     return np.array([order[keys[cell]] for cell in cells]), tuple(names[key] for key in order)
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+def _classes(cells: list[str], column: str) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Each row's class and the classes' names, if this column can be one of classes."""
+    labels, names = _coded(cells)
+    choose = "choose the column of classes with --label"
+    if len(names) == 1:
+        raise ValueError(f"the label {column!r} has only one class, {cells[0]!r}; {choose}")
+    if all(map(readings, names)):
+        whole = all(value(name).is_integer() for name in names)
+        plausible = max(10, math.sqrt(len(cells))) if whole else min(10, max(2, len(cells) / 3))
+        if len(names) > plausible:
+            raise ValueError(
+                f"the label {column!r} has {len(names)} different numbers, so it looks like a "
+                f"measurement, not a class; {choose}"
+            )
+    if len(names) > MAX_CATEGORIES:
+        raise ValueError(
+            f"the label {column!r} has {len(names)} different values, like a measurement or a "
+            f"name; the limit is {MAX_CATEGORIES} classes, so {choose}"
+        )
+    return labels, names

@@ -18,10 +18,11 @@ Losses: TypeAlias = str | Iterable[str | Loss] | Mapping[str, str | Loss]
 
 @dataclass(frozen=True)
 class Entry:
-    """A loss's name as it is shown, and its function of (logits, labels)."""
+    """A loss's name as it is shown, its function of (logits, labels), and its full name."""
 
     title: str
     function: Loss
+    meaning: str = ""
 
 
 def _against_one_hot(loss: Loss, squash: Callable[[Tensor], Tensor] = softmax) -> Loss:
@@ -29,10 +30,10 @@ def _against_one_hot(loss: Loss, squash: Callable[[Tensor], Tensor] = softmax) -
 
 
 BUILT_IN = {
-    "ce": Entry("CE", cross_entropy),
-    "mse": Entry("MSE", _against_one_hot(mse_loss)),
-    "mae": Entry("MAE", _against_one_hot(mae_loss)),
-    "kl": Entry("KL", kl_loss),
+    "ce": Entry("CE", cross_entropy, "cross-entropy"),
+    "mse": Entry("MSE", _against_one_hot(mse_loss), "the probabilities' mean squared error"),
+    "mae": Entry("MAE", _against_one_hot(mae_loss), "the probabilities' mean absolute error"),
+    "kl": Entry("KL", kl_loss, "the Kullback-Leibler divergence"),
     "mse-logits": Entry("MSE on logits", _against_one_hot(mse_loss, lambda logits: logits)),
 }
 

@@ -30,13 +30,25 @@ class Condition:
     @property
     def steps_to_target(self) -> list[int | None]:
         """The steps that each run took to reach the target accuracy; None if it never did."""
-        reached = np.asarray(self.train_accuracy) >= self.target_accuracy
-        return [int(curve.argmax()) if curve.any() else None for curve in reached]
+        return [int(n) if np.isfinite(n) else None for n in steps(self)]
+
+
+def steps_to(target: float, curves: np.ndarray) -> np.ndarray:
+    """Each curve's steps to a target. Never is infinite: leaving it out would flatter a loss."""
+    reached = curves >= target
+    return np.where(reached.any(axis=-1), reached.argmax(axis=-1), np.inf)
 
 
 def steps(condition: Condition) -> np.ndarray:
-    """Steps to the target, where never is infinite: leaving failures out would flatter a loss."""
-    return np.array([np.inf if n is None else n for n in condition.steps_to_target])
+    return steps_to(condition.target_accuracy, np.asarray(condition.train_accuracy))
+
+
+def typical_steps(steps: np.ndarray, budget: int) -> np.ndarray:
+    """The geometric mean over the last axis, with never as twice the budget.
+
+    Unlike the median it feels every run, and unlike the mean it is not ruled by the slowest.
+    """
+    return np.asarray(np.expm1(np.log1p(np.minimum(steps, 2 * budget)).mean(axis=-1)))
 
 
 def median_steps(condition: Condition) -> str:

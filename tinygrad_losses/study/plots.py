@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,43 +12,67 @@ from ..engine.hints import Like
 from ..engine.operands import as_array
 from ..engine.ops.softmax import softmax
 from ..engine.tensor import Tensor
-from ..losses.table import BUILT_IN, Losses, chosen, title
-from ..views.notation import norm
-from .conditions import Condition
+from ..losses.table import Losses, chosen
+from .canvas import Looks, as_text, bounded, fits, legend, on_log_axis, panels
+from .conditions import Condition, percent, steps
+from .mistakes import gradient_sizes, thinned
 from .settings import STARTS
-from .training import Results, gradients_at
+from .training import Results
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
-_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888"]
-# Matplotlib's own font, and those that have the scripts it lacks on Linux, Windows and macOS.
-_FONTS = ["DejaVu Sans", "Noto Sans CJK JP", "Microsoft YaHei", "Arial Unicode MS"]
-_START_TITLES = {"saturated": "saturated start (a stress test)"}
 SPREAD = (10, 90)  # percentiles over the seeds
-MOST_POINTS, MOST_NAMED_CLASSES = 1500, 10
+MOST_NAMED_CLASSES = 10
+
+
+def plot_verdict(results: Results) -> Figure:
+    """Every tuned run as a dot: how soon it learned, and how well."""
+    settings, looks = results.settings, Looks(results.losses)
+    rows = [c for start in STARTS for c in results.under(start, "tuned")]
+    heading = "Every run at the tuned rate"
+    figure, ((speed, accuracy),) = panels(heading, 1, 2, height=0.9 + 0.42 * len(rows))
+    never = 3 * (settings.steps + 1)  # where the runs that did not get there are drawn
+    for row, c in enumerate(rows):
+        spread = row + np.linspace(-0.25, 0.25, settings.seeds + 2)[1:-1]
+        shares, look = 100 * np.array(c.test_accuracy), {"c": looks.colour[c.loss], "alpha": 0.45}
+        speed.plot(np.minimum(steps(c), never), spread, "o", markersize=4, **look)
+        speed.vlines(min(np.median(steps(c)), never), row - 0.4, row + 0.4, "black")
+        accuracy.plot(shares, spread, "o", markersize=4, **look)
+        accuracy.vlines(shares.mean(), row - 0.4, row + 0.4, "black")
+    for axes in (speed, accuracy):
+        names = [f"{c.start}: {looks.name[c.loss]}" for c in rows]
+        axes.set_yticks(range(len(rows)), [textwrap.fill(n, 18) for n in names], **as_text())
+        axes.set_ylim(len(rows) - 0.5, -0.5)
+        axes.axhline(len(rows) / 2 - 0.5, color="grey", linewidth=0.8)
+    ticks = [n for n in (0, 1, 10, 100, 1000, 10_000) if n <= settings.steps]
+    speed.set_xscale("symlog", linthresh=1, linscale=0.5)
+    speed.set_xticks([*ticks, never], [*map(str, ticks), "never"])
+    speed.minorticks_off()
+    speed.set(title="How soon (left is better)", xlim=(-0.3, 1.6 * never))
+    speed.set_xlabel(f"steps to {percent(settings.target_accuracy)} training accuracy")
+    accuracy.set(title="How well (right is better)", xlabel="test accuracy (%)", xlim=(-3, 103))
+    return figure
 
 
 def plot_accuracy(conditions: Iterable[Condition]) -> Figure:
     """Training accuracy at each step, with a panel for each start and each choice of rate."""
     listed = list(conditions)
-    starts, rates = (
-        list(dict.fromkeys(getattr(c, by) for c in listed)) for by in ("start", "rate")
-    )
-    colours = _colours(c.loss for c in listed)
+    starts, rates = ([*dict.fromkeys(getattr(c, by) for c in listed)] for by in ("start", "rate"))
+    looks = Looks(c.loss for c in listed)
     heading = f"Training accuracy: the median, and the middle {SPREAD[1] - SPREAD[0]}% of seeds"
-    figure, panels = _figure(heading, len(rates), len(starts), "step", "training accuracy (%)")
-    for (row, column), axes in np.ndenumerate(panels):
+    figure, grid = panels(heading, len(rates), len(starts))
+    for (row, column), axes in np.ndenumerate(grid):
         here = [c for c in listed if (c.rate, c.start) == (rates[row], starts[column])]
         for i, c in enumerate(here):
             repeated = c.loss == "kl" or c.loss in (other.loss for other in here[:i])
-            label = f"{title(c.loss)}, rate {c.learning_rate:g}"
-            _band(axes, 100 * np.array(c.train_accuracy), colours[c.loss], label, dashed=repeated)
+            label = f"{looks.name[c.loss]}, rate {c.learning_rate:g}"
+            _band(axes, 100 * np.array(c.train_accuracy), looks.colour[c.loss], label, repeated)
         axes.axhline(100 * listed[0].target_accuracy, color="grey", linestyle=":", label="target")
-        axes.set(title=f"{_start_title(starts[column])}, {rates[row]} rate", ylim=(0, 102))
-        _legend(axes, "lower right")
+        axes.set(title=f"{starts[column].capitalize()} start, {rates[row]} rate", ylim=(0, 102))
+        axes.set_ylabel("training accuracy (%)")
+        legend(axes)
     return figure
 
 
@@ -56,135 +80,107 @@ def plot_gradient_against_confidence(
     logits: Like[Tensor], labels: Like[Tensor], losses: Losses = ("ce", "mse")
 ) -> Figure:
     """For each row of logits, the size of each loss's gradient against the true class's share."""
-    functions = chosen(losses)
-    logits, labels = as_array(logits), as_array(labels)
-    stride = -(-len(labels) // MOST_POINTS)
-    logits, labels = logits[::stride], labels[::stride]
-    q = np.take_along_axis(softmax(logits), labels[:, None], axis=1)[:, 0]
-    figure, panels = _figure(
-        "The gradient that each sample sends back", 1, 2, "probability of the true class",
-        "gradient norm at the logits", share=False,
-    )  # fmt: skip
-    for name, colour in _colours(functions).items():
-        gradients = gradients_at(functions[name], logits[:, None], labels[:, None])
-        sizes = [size if size < 1e100 else np.nan for size in map(norm, gradients)]
+    functions, (logits, labels) = chosen(losses), thinned(as_array(logits), as_array(labels))
+    q = bounded(np.take_along_axis(softmax(logits), labels[:, None], axis=1)[:, 0])
+    sizes = bounded([gradient_sizes(loss, logits, labels) for loss in functions.values()])
+    figure, ((linear, logarithmic),) = panels("The gradient that each sample sends back", 1, 2)
+    looks, x, y = Looks(functions), "probability of the true class", "gradient norm at the logits"
+    for name, size in zip(functions, sizes, strict=True):
         dot = 2 if name == "kl" else 5  # with labels, KL lies exactly on CE
-        for axes in panels[0]:
-            axes.plot(q, sizes, ".", color=colour, markersize=dot, alpha=0.6, label=title(name))
-    linear, logarithmic = panels[0]
-    linear.set(title="Linear axes: confidently wrong is on the left", xlim=(-0.02, 1.02))
-    logarithmic.set(title="The same on logarithmic axes", xscale="log", yscale="log")
-    logarithmic.set(xlim=(max(q.min(), 1e-12) / 2, 2), ylim=(1e-12, 100))
-    _legend(linear, "upper center")
+        for axes in (linear, logarithmic):
+            axes.plot(q, size, ".", c=looks.colour[name], ms=dot, alpha=0.6, label=looks.name[name])
+    linear.set(title="Confidently wrong is on the left", xlim=(-0.02, 1.02), xlabel=x, ylabel=y)
+    logarithmic.set_title("The same on logarithmic axes")
+    on_log_axis(logarithmic, "x", x, q)
+    on_log_axis(logarithmic, "y", y, sizes)
+    legend(linear, None)
     return figure
 
 
 def plot_rates(results: Results) -> Figure:
-    """The tuning: validation accuracy at every rate of the grid."""
-    grid, colours = results.settings.grid, _colours(results.losses)
-    heading = "Tuning: each ring is the rate that was picked"
-    figure, panels = _figure(
-        heading, 1, len(STARTS), "learning rate", "mean validation accuracy (%)"
-    )
-    for axes, start in zip(panels[0], STARTS, strict=True):
-        for name, colour in colours.items():
-            scores = 100 * results.tuning[start, name]
+    """The tuning: speed and validation accuracy at every rate of the grid."""
+    rates, looks = results.settings.grid, Looks(results.losses)
+    figure, grid = panels("Tuning: each ring is the rate that was picked", 2, len(STARTS), 2.5)
+    for (row, column), axes in np.ndenumerate(grid):
+        start = list(STARTS)[column]
+        for name, colour in looks.colour.items():
+            tuning = results.tuning[start, name]
+            scores = 100 * tuning.validation_accuracy if row else tuning.typical_steps
+            line = ".--" if name == "kl" else ".-"
+            axes.plot(rates, scores, line, color=colour, label=looks.name[name])
             axes.plot(
-                grid, scores, ".--" if name == "kl" else ".-", color=colour, label=title(name)
+                tuning.rate, scores[rates.index(tuning.rate)], "o", c=colour, mfc="none", ms=12
             )
-            axes.plot(grid[scores.argmax()], scores.max(), "o", color=colour, mfc="none", ms=12)
         axes.axvline(results.settings.shared_rate, color="grey", linestyle=":", label="shared rate")
-        axes.set(title=_start_title(start), xscale="log")
-        axes.set_xticks(grid, [f"{rate:g}" for rate in grid])
+        axes.set(title=f"{start.capitalize()} start", xscale="log", xlabel="learning rate")
+        axes.set_ylabel("validation accuracy (%)" if row else "typical steps to the target")
+        axes.set_xticks(rates, [f"{rate:g}" for rate in rates])
+        axes.margins(y=0.1)
+        if not row:
+            ticks = [n for n in (0, 1, 10, 100, 1000, 10_000) if n <= results.settings.steps]
+            axes.set_yscale("symlog", linthresh=1, linscale=0.5)
+            axes.set_yticks([*ticks, 2 * results.settings.steps], [*map(str, ticks), "never"])
+            axes.set_ylim(-0.3, 3.5 * results.settings.steps)
         axes.minorticks_off()
-    _legend(panels[0, 0], "best")
+    legend(grid[0, 0], None)
     return figure
 
 
 def plot_layer_gradients(results: Results) -> Figure:
     """The norm of each layer's gradient during training, at the shared rate."""
-    layers, colours = ("hidden", "output"), _colours(results.losses)
-    heading = "Gradient of each layer's weights at the shared rate, with its spread over seeds"
-    figure, panels = _figure(heading, len(layers), len(STARTS), "step", "gradient norm")
-    for (row, column), axes in np.ndenumerate(panels):
+    layers, looks, drawn = ("hidden", "output"), Looks(results.losses), [np.empty(0)]
+    figure, grid = panels("The gradient of each layer's weights, at the shared rate", 2, 2, 2.5)
+    for (row, column), axes in np.ndenumerate(grid):
         start = list(STARTS)[column]
         for c in results.under(start, "shared"):
             norms = [run.gradient_norms[row] for run in results.outcomes[c] if not run.diverged]
-            if norms:
-                _band(axes, np.array(norms), colours[c.loss], title(c.loss), dashed=c.loss == "kl")
-        axes.set(title=f"{_start_title(start)}, {layers[row]} layer", yscale="log")
-        axes.minorticks_off()
-    _legend(panels[0, 0], "upper right")
+            look = looks.colour[c.loss], looks.name[c.loss], c.loss == "kl"
+            drawn.append(_band(axes, bounded(norms) if norms else np.empty((1, 0)), *look).ravel())
+        axes.set_title(f"{start.capitalize()} start, {layers[row]} layer")
+    for axes in grid.flat:
+        on_log_axis(axes, "y", "gradient norm", np.concatenate(drawn))
+    legend(grid[0, 0], None)
     return figure
 
 
 def plot_confusion(results: Results, conditions: Sequence[Condition], seed: int) -> Figure:
     """What each condition's network from one seed makes of the test samples."""
-    heading = f"Test samples of seed {seed}: saturated start, tuned rate"
-    figure, panels = _figure(heading, 1, len(conditions), "predicted class", "true class")
-    figure.set_figheight(4.6)
-    for axes, c in zip(panels[0], conditions, strict=True):
+    looks, classes = Looks(results.losses), results.data.class_names
+    figure, (grid,) = panels(f"The test samples of seed {seed}", 1, len(conditions), 3.6)
+    for axes, c in zip(grid, conditions, strict=True):
         run = results.outcomes[c][seed]
-        _counts(axes, run.confusion, results.data.class_names, _colours(results.losses)[c.loss])
+        _counts(axes, run.confusion, classes, looks.colour[c.loss])
         verdict = "diverged" if run.diverged else f"{run.test_accuracy:.0%} right"
-        axes.set_title(f"{title(c.loss)}: {verdict}", parse_math=False)
+        axes.set_title(f"{looks.name[c.loss]}: {verdict}", **as_text())
     return figure
 
 
 def _counts(axes: Axes, counts: np.ndarray, classes: Sequence[str], colour: str) -> None:
-    from matplotlib import colors, font_manager
+    from matplotlib import colors
 
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     shades = colors.LinearSegmentedColormap.from_list("", ["white", colour])
-    axes.imshow(shares, cmap=shades, vmin=0, vmax=1, aspect="auto")
+    axes.imshow(shares, cmap=shades, vmin=0, vmax=1.6, aspect="auto")
     axes.grid(False)
-    if len(classes) > MOST_NAMED_CLASSES:
-        return
-    names = [textwrap.fill(name, 14, max_lines=2, placeholder="…") for name in classes]
-    fonts = [font for font in _FONTS if font in font_manager.get_font_names()]
-    as_text: dict[str, Any] = {"parse_math": False, "fontfamily": fonts}
-    axes.set_xticks(range(len(names)), names, rotation=90 * (len(names) > 4), **as_text)
-    axes.set_yticks(range(len(names)), names, **as_text)
-    for (true, predicted), count in np.ndenumerate(counts):
-        ink = "white" if shares[true, predicted] > 0.6 else "black"
-        axes.text(predicted, true, str(count), ha="center", va="center", color=ink)
+    few = len(classes) <= MOST_NAMED_CLASSES
+    named = few and all(fits(name, 16) for name in classes)
+    places = range(0, len(classes), 1 if few else 1 + len(classes) // 13)
+    names = [classes[i] if named else f"#{i + 1}" for i in places]
+    crowded = not all(fits(name, 36 // len(names)) for name in names)
+    axes.set_xticks(places, names, rotation=90 * crowded, **as_text())
+    axes.set_yticks(places, names, **as_text())
+    axes.set(xlabel="predicted class", ylabel="true class")
+    for (true, predicted), count in np.ndenumerate(counts if few else np.empty((0, 0))):
+        axes.text(predicted, true, str(count), ha="center", va="center")
 
 
-def _colours(losses: Iterable[str]) -> dict[str, str]:
-    """A built-in loss has the same colour in every figure. Users' own take those after them."""
-    names = list(dict.fromkeys(losses))
-    order = list(dict.fromkeys([*BUILT_IN, *names]))
-    return {name: _COLOURS[order.index(name) % len(_COLOURS)] for name in names}
-
-
-def _figure(
-    heading: str, rows: int, columns: int, x: str, y: str, share: bool = True
-) -> tuple[Figure, Any]:
-    from matplotlib.figure import Figure  # slow to import, and `--help` has no use for it
-
-    figure = Figure((1 + 4.6 * columns, 1 + 2.9 * rows), dpi=130, layout="constrained")
-    figure.suptitle(heading, fontweight="bold")
-    panels = figure.subplots(rows, columns, sharex=share, sharey=share, squeeze=False)
-    for (row, column), axes in np.ndenumerate(panels):
-        axes.set(xlabel=x if row == rows - 1 else "", ylabel="" if column and share else y)
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(alpha=0.25)
-    return figure, panels
-
-
-def _band(axes: Axes, curves: np.ndarray, colour: str, label: str, dashed: bool) -> None:
+def _band(axes: Axes, curves: np.ndarray, colour: str, label: str, dashed: bool) -> np.ndarray:
     """The median of some curves and their spread. Dashes keep a line from hiding its twin."""
-    low, median, high = np.percentile(curves, [SPREAD[0], 50, SPREAD[1]], axis=0)
+    low, median, high = bands = np.percentile(curves, [SPREAD[0], 50, SPREAD[1]], axis=0)
     axes.fill_between(range(len(median)), low, high, color=colour, alpha=0.15, linewidth=0)
-    axes.plot(median, "--" if dashed else "-", color=colour, label=label)
-    axes.margins(x=0.01)
-
-
-def _legend(axes: Axes, place: Any) -> None:
-    if axes.get_legend_handles_labels()[0]:
-        for text in axes.legend(loc=place).get_texts():
-            text.set_parse_math(False)
-
-
-def _start_title(start: str) -> str:
-    return _START_TITLES.get(start, f"{start} start").capitalize()
+    line = ("--" if dashed else "-") + "o" * (len(median) < 3)
+    axes.plot(median, line, color=colour, label=label)
+    axes.locator_params(axis="x", integer=True, nbins=5, min_n_ticks=1)
+    axes.set_xlabel("step")
+    axes.margins(x=0.02)
+    return np.asarray(bands)

@@ -9,7 +9,7 @@ from ..optim import SGD, Adam
 
 STARTS = {"ordinary": 1.0, "saturated": 20.0}  # the factor on the output layer's weights
 RATES = ("shared", "tuned")
-TUNING_SEEDS = 5
+TUNING_SEEDS = 10
 VALIDATE_EVERY = 10  # steps
 
 # Each optimiser with its shared rate, and the grid that tuning picks from.
@@ -49,6 +49,10 @@ class Settings:
             raise ValueError(
                 f"target accuracy is a share up to 1, such as 0.95, not {self.target_accuracy}"
             )
+
+    @property
+    def optimizer_name(self) -> str:
+        return OPTIMIZERS[self.optimizer][0].__name__
 
     @property
     def shared_rate(self) -> float:

@@ -20,8 +20,9 @@ from ..engine.no_grad import no_grad
 from ..engine.tensor import Tensor
 from ..losses.table import BUILT_IN, Loss
 from ..nn import MLP
-from .conditions import Condition
+from .conditions import Condition, steps_to
 from .settings import OPTIMIZERS, RATES, STARTS, TUNING_SEEDS, VALIDATE_EVERY, Settings
+from .tuning import Tuning, tune
 
 STACK_ELEMENTS = 100_000  # of the widest array in a stack; more would fall out of the cache
 DIVERGED = 1e12  # a logit past this, or NaN, ends a run
@@ -56,7 +57,7 @@ class Results:
     data: Dataset
     settings: Settings
     losses: dict[str, Loss]
-    tuning: dict[tuple[str, str], np.ndarray]  # by start and loss: a score for each rate
+    tuning: dict[tuple[str, str], Tuning]  # by start and loss
     outcomes: dict[Condition, list[Outcome]]
 
     def under(self, start: str, rate: str) -> list[Condition]:
@@ -77,15 +78,17 @@ def measure(
     for start, (name, loss) in itertools.product(STARTS, losses.items()):
         trials = itertools.product(settings.grid, range(TUNING_SEEDS))
         runs = [Run(start, rate, seed, tuning=True) for rate, seed in trials]
-        scores = [
-            outcome.validation_accuracy for outcome in train(data, settings, loss, runs, tick)
-        ]
-        tuning[start, name] = np.reshape(scores, (-1, TUNING_SEEDS)).mean(axis=1)
+        outcomes, by_rate = train(data, settings, loss, runs, tick), (-1, TUNING_SEEDS)
+        curves = np.array([outcome.train_accuracy for outcome in outcomes])
+        tuning[start, name] = tune(
+            steps_to(settings.target_accuracy, curves).reshape(by_rate),
+            np.reshape([outcome.validation_accuracy for outcome in outcomes], by_rate),
+            settings,
+        )
 
     measured = {}
     for start, rate, (name, loss) in itertools.product(STARTS, RATES, losses.items()):
-        best = settings.grid[tuning[start, name].argmax()]
-        learning_rate = float(best if rate == "tuned" else settings.shared_rate)
+        learning_rate = tuning[start, name].rate if rate == "tuned" else settings.shared_rate
         runs = [Run(start, learning_rate, seed) for seed in range(settings.seeds)]
         outcomes = train(data, settings, loss, runs, tick)
         condition = Condition(

@@ -1,0 +1,109 @@
+"""From a file to rows of cells: finding what separates them."""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from .cells import readings
+
+MAX_MEGABYTES = 20
+SEPARATORS = "\t;|,"  # a tie goes to the earlier, since "5,1;3,5" splits evenly at commas too
+ALIGNED = " "  # stands for runs of spaces or tabs
+SAMPLE = 200  # rows enough to see a file's layout
+_GAPS = [r"[ \t]{2,}|\t", r"[ \t]+"]  # the first lets a cell have single spaces in it
+_END = "\0"  # a line after the last, which only an open quote swallows
+
+Row = tuple[int, list[str]]  # a line number and its cells
+
+
+def read_rows(path: Path, encoding: str) -> tuple[list[Row], str]:
+    """The rows that are not empty, without stray spaces, and their separator."""
+    text = _read_text(path, encoding)
+    head = text[:100_000]
+    separator = max(SEPARATORS, key=lambda candidate: _regularity(_sample(head, candidate)))
+    gap = _aligning_gap(head, separator)
+    *rows, last = _rows(_tabbed(text, gap), "\t") if gap else _rows(text, separator)
+    if last[1] != [_END]:
+        raise ValueError(f"line {last[0]} starts a cell that never ends; close its quote")
+    return rows, ALIGNED if gap else separator
+
+
+def usual_width(rows: list[Row]) -> tuple[int, int]:
+    """The commonest number of cells in a row that has several, and how many rows have it."""
+    widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
+    return max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
+
+
+def _read_text(path: Path, encoding: str) -> str:
+    with path.open("rb") as file:
+        content = file.read(MAX_MEGABYTES * 10**6 + 1)
+    if len(content) > MAX_MEGABYTES * 10**6:
+        raise ValueError(f"the file is over the limit of {MAX_MEGABYTES} MB; use a sample of it")
+    wrong = (
+        f"the file is not {encoding} text; save it as CSV in UTF-8, or name its encoding "
+        "(--encoding cp1252, --encoding utf-16, or --encoding gbk for Excel in Chinese)"
+    )
+    try:
+        text = content.decode(encoding)
+    except LookupError:
+        raise ValueError(f"there is no encoding {encoding!r}; try utf-8, cp1252 or gbk") from None
+    except UnicodeError:
+        raise ValueError(wrong) from None
+    if "\0" in text:
+        raise ValueError(wrong)
+    return text.removeprefix("\N{BYTE ORDER MARK}")
+
+
+def _rows(text: str, separator: str) -> Iterator[Row]:
+    lines = itertools.chain(io.StringIO(text, newline=""), [_END])
+    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
+    try:
+        for raw in reader:
+            cells = [" ".join(cell.split()) for cell in raw]
+            if any(cells):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        fix = "shorten it" if reader.line_num == line else "close its quote, or shorten it"
+        raise ValueError(
+            f"line {line} has a cell over the limit of {csv.field_size_limit():,} characters; {fix}"
+        ) from None
+
+
+def _aligning_gap(head: str, separator: str) -> str | None:
+    """The pattern of the spaces between columns, if they split the file better than `separator`."""
+    tried = {gap: _sample(_tabbed(head, gap), "\t") for gap in _GAPS}
+    gap = max(tried, key=lambda gap: (_regularity(tried[gap]), _numbers(tried[gap])))
+    aligned, plain = tried[gap], _sample(head, separator)
+    if separator == "\t":  # two tabs are an empty cell, unless that makes the rows ragged
+        trimmed = _sample(_tabbed(head, r"\t", indented=False), "\t")
+        better = _regularity(aligned) > max(_regularity(plain), _regularity(trimmed))
+    else:  # the commas may be decimal marks, or stand only in a title
+        half = sum(len(cells[:20]) for _, cells in aligned) / 2
+        better = _regularity(aligned) >= _regularity(plain)
+        better &= _numbers(aligned) > max(_numbers(plain), half)
+    return gap if better else None
+
+
+def _tabbed(text: str, gap: str, indented: bool = True) -> str:
+    """The text with one tab for each gap, and no space at the ends of its lines."""
+    trim = str.strip if indented else str.rstrip
+    return "\n".join(re.sub(gap, "\t", trim(line)) for line in io.StringIO(text, newline=None))
+
+
+def _sample(text: str, separator: str) -> list[Row]:
+    return list(itertools.islice(_rows(text, separator), SAMPLE))
+
+
+def _regularity(rows: list[Row]) -> int:
+    return usual_width(rows)[1]
+
+
+def _numbers(rows: list[Row]) -> int:
+    return sum(bool(readings(cell)) for _, cells in rows for cell in cells[:20])

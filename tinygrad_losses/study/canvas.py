@@ -1,0 +1,113 @@
+"""What the study's figures share: panels, colours, fonts, logarithmic axes and saving."""
+
+from __future__ import annotations
+
+import io
+import textwrap
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._text import with_powers
+from ..losses.table import BUILT_IN, title
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888"]
+# Matplotlib's own font, and those that have the scripts it lacks on Linux, Windows and macOS.
+_FONTS = ["DejaVu Sans", "Noto Sans CJK JP", "Microsoft YaHei", "Arial Unicode MS"]
+SMALLEST, LARGEST = 1e-12, 1e12  # on a logarithmic axis
+
+
+class Looks:
+    """Each loss's `colour`, the same in every figure, and a `name` that a figure can show."""
+
+    def __init__(self, losses: Iterable[str]) -> None:
+        names = list(dict.fromkeys(losses))
+        order = list(dict.fromkeys([*BUILT_IN, *names]))
+        self.colour = {name: _COLOURS[order.index(name) % len(_COLOURS)] for name in names}
+        self.name = {
+            name: title(name) if fits(title(name), 24) else f"loss {i}"
+            for i, name in enumerate(names, start=1)
+        }
+
+
+def fits(text: str, most: int) -> bool:
+    """Whether text is short enough, and the fonts at hand would draw no empty box in it."""
+    from matplotlib import font_manager
+
+    fonts = [font_manager.get_font(font_manager.findfont(font)) for font in _fonts()]
+    width = sum(1 + (ord(c) > 0x2E80) for c in text)  # a Chinese character is as wide as two
+    return width <= most and all(any(font.get_char_index(ord(c)) for font in fonts) for c in text)
+
+
+def as_text() -> dict[str, Any]:
+    """Matplotlib's options for showing users' names as they are."""
+    return {"parse_math": False, "fontfamily": _fonts()}
+
+
+def _fonts() -> list[str]:
+    from matplotlib import font_manager
+
+    return [font for font in _FONTS if font in font_manager.get_font_names()]
+
+
+def panels(heading: str, rows: int, columns: int, height: float = 2.9) -> tuple[Figure, Any]:
+    """A figure, and its grid of axes."""
+    from matplotlib.figure import Figure  # slow to import, and `--help` has no use for it
+
+    figure = Figure((0.6 + 4.4 * columns, 1 + height * rows), dpi=130, layout="constrained")
+    figure.suptitle(heading, fontweight="bold")
+    grid = figure.subplots(rows, columns, squeeze=False)
+    for axes in grid.flat:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.25)
+    return figure, grid
+
+
+def legend(axes: Axes, place: Any = "best") -> None:
+    """A key to an axes' lines, or with no place, one below the whole figure."""
+    lines = [line for line in axes.lines if not str(line.get_label()).startswith("_child")]
+    owner: Any = axes if place else axes.figure
+    where = {"loc": place} if place else {"loc": "outside lower center", "ncols": 3}
+    key = owner.legend(lines, [" " + str(line.get_label()) for line in lines], fontsize=9, **where)
+    for text in key.get_texts():
+        text.update(as_text())
+
+
+def on_log_axis(axes: Axes, which: str, label: str, values: np.ndarray) -> None:
+    """A logarithmic axis for values that `bounded` has been through, saying what that changed."""
+    low, high = (values.min(), values.max()) if values.size else (1, 1)
+    edges = [f"{edge:g}" for edge in (SMALLEST, LARGEST) if edge in (low, high)]
+    note = with_powers(f"\n(clipped at {' and '.join(edges)})") * bool(edges)
+    margin = max(3, (high / low) ** 0.03)
+    limits = low / margin, high * margin * (1 + (high < 3 * low))
+    axes.set(**{f"{which}lim": limits, f"{which}scale": "log", f"{which}label": label + note})
+    axes.minorticks_off()
+
+
+def bounded(values: Any) -> np.ndarray:
+    """Values that a logarithmic axis can hold, as 0, inf and NaN cannot."""
+    return np.asarray(np.clip(np.nan_to_num(values, nan=LARGEST), SMALLEST, LARGEST))
+
+
+def png(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png")
+    return buffer.getvalue()
+
+
+def stacked(figure: Figure) -> Figure:
+    """The figure with its panels in one column, for a phone."""
+    rows = figure.axes[0].get_gridspec().nrows  # type: ignore[union-attr]
+    column = figure.add_gridspec(len(figure.axes), 1)
+    for i, axes in enumerate(figure.axes):
+        axes.set_subplotspec(column[i])
+    height = (figure.get_figheight() - 1) / rows
+    figure.set_size_inches(4.4, 1 + height * len(figure.axes))
+    figure.suptitle(textwrap.fill(figure.get_suptitle(), 38), fontweight="bold")
+    return figure

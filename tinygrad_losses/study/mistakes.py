@@ -1,0 +1,49 @@
+"""What each loss sends back from the mistakes of untrained, saturated networks."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..engine.ops.softmax import softmax
+from ..losses.table import Loss
+from ..views.notation import norm
+from .training import Results, Run, gradients_at, prepare
+
+NETWORKS, MOST_SAMPLES = 5, 1500
+SURE = 0.9
+
+
+class Mistakes:
+    """Training samples' `logits` and true `labels`, and which are `confident` and wrong.
+
+    `pull` is each loss's median gradient norm at the logits of those, if there are any.
+    """
+
+    def __init__(self, results: Results) -> None:
+        clean, logits, labels = replace(results.settings, label_noise=0), [], []
+        for seed in range(NETWORKS):
+            model, train, _, _ = prepare(results.data, clean, Run("saturated", 0, seed))
+            logits.append(model(train.features).value)
+            labels.append(train.labels)
+        self.logits, self.labels = thinned(np.concatenate(logits), np.concatenate(labels))
+        q = softmax(self.logits)
+        self.confident = (q.argmax(axis=1) != self.labels) & (q.max(axis=1) > SURE)
+        wrong = self.logits[self.confident], self.labels[self.confident]
+        self.pull = {
+            name: float(np.median(gradient_sizes(loss, *wrong)))
+            for name, loss in results.losses.items()
+            if self.confident.any()
+        }
+
+
+def thinned(logits: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Evenly spaced samples, few enough to plot."""
+    stride = -(-len(labels) // MOST_SAMPLES)
+    return logits[::stride], labels[::stride]
+
+
+def gradient_sizes(loss: Loss, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The norm of the gradient that each sample, taken alone, sends to its logits."""
+    return np.array([*map(norm, gradients_at(loss, logits[:, None], labels[:, None]))])
