@@ -21,6 +21,7 @@ import torch
 from mygrad.nnet.losses import softmax_crossentropy
 
 import tinygrad_losses as tl
+from tinygrad_losses import torch as facade
 
 jax.config.update("jax_enable_x64", True)
 
@@ -134,7 +135,7 @@ CONTENDERS = {
     "jax.jit": with_jax,
     "MyGrad": with_mygrad,
     "PyTorch": with_torch,
-    "facade": functools.partial(with_torch, torch=tl.torch),
+    "facade": functools.partial(with_torch, torch=facade),
     "eager": eager,
     "compiled": compiled,
 }

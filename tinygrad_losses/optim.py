@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from .engine import memory
+from .engine import memory, modes
 from .engine.guards import loops
 from .engine.operands import unwrapped
 from .engine.tensor import Tensor
@@ -32,9 +33,8 @@ class Optimizer:
     def step(self) -> None:
         """Update every parameter that has a gradient and is not frozen."""
         loops.check_step(self.params)
-        self._update(self.params)
+        modes.quiet().run(self._update, self.params)
 
-    @np.errstate(all="ignore")
     def _update(self, params: list[Tensor]) -> None:
         for parameter in params:
             if parameter.grad is not None and parameter.requires_grad:
@@ -43,9 +43,9 @@ class Optimizer:
                     gradient = gradient.astype(np.float32)
                 if self.weight_decay:
                     gradient = gradient + self.weight_decay * parameter.value
-                memory.subtract(parameter, self._change(parameter, gradient))
+                memory.subtract(parameter, np.asarray(self._change(parameter, gradient)))
 
-    def _change(self, parameter: Tensor, gradient: np.ndarray) -> np.ndarray:
+    def _change(self, parameter: Tensor, gradient: np.ndarray) -> Any:
         raise NotImplementedError
 
 
@@ -67,11 +67,11 @@ class SGD(Optimizer):
         self.momentum = _within("momentum", momentum)
         self._velocity: dict[Tensor, np.ndarray] = {}
 
-    def _change(self, parameter: Tensor, gradient: np.ndarray) -> np.ndarray:
+    def _change(self, parameter: Tensor, gradient: np.ndarray) -> Any:
         if self.momentum:
             gradient = self.momentum * self._velocity.get(parameter, 0.0) + gradient
             self._velocity[parameter] = gradient
-        return np.asarray(self.lr * gradient)
+        return gradient * self.lr
 
 
 class Adam(Optimizer):
@@ -93,7 +93,7 @@ class Adam(Optimizer):
         self.eps = _within("eps", eps)
         self._moments: dict[Tensor, tuple[int, np.ndarray | float, np.ndarray | float]] = {}
 
-    def _change(self, parameter: Tensor, gradient: np.ndarray) -> np.ndarray:
+    def _change(self, parameter: Tensor, gradient: np.ndarray) -> Any:
         beta1, beta2 = self.betas
         steps, mean, mean_square = self._moments.get(parameter, (0, 0.0, 0.0))
         steps += 1
@@ -102,8 +102,7 @@ class Adam(Optimizer):
         self._moments[parameter] = steps, mean, mean_square
         # Both means start at 0; dividing by 1 - beta**steps removes that bias.
         size = np.sqrt(mean_square / (1 - beta2**steps)) + self.eps
-        change: np.ndarray = self.lr / (1 - beta1**steps) * mean / size
-        return change
+        return self.lr / (1 - beta1**steps) * mean / size
 
 
 class RMSprop(Optimizer):
@@ -123,12 +122,12 @@ class RMSprop(Optimizer):
         self.momentum = _within("momentum", momentum)
         self._moments: dict[Tensor, tuple[np.ndarray | float, np.ndarray | float]] = {}
 
-    def _change(self, parameter: Tensor, gradient: np.ndarray) -> np.ndarray:
+    def _change(self, parameter: Tensor, gradient: np.ndarray) -> Any:
         mean_square, velocity = self._moments.get(parameter, (0.0, 0.0))
         mean_square = self.alpha * mean_square + (1 - self.alpha) * gradient**2
         velocity = self.momentum * velocity + gradient / (np.sqrt(mean_square) + self.eps)
         self._moments[parameter] = mean_square, velocity
-        return np.asarray(self.lr * velocity)
+        return self.lr * velocity
 
 
 def parameter_list(params: Iterable[Tensor]) -> list[Tensor]:

@@ -221,7 +221,7 @@ def _compare_scaled(
 def _uses(output: Node) -> list[tuple[Node, int]]:
     """Each tensor and input whose rule the backward pass uses, in its order."""
     nodes = (node for node in reversed(history(output)) if node.requires_grad)
-    return [(node, i) for node in nodes for i, _ in routes(node.origin.op, node.origin.inputs)]
+    return [(node, i) for node in nodes for i in routes(node.origin.op, node.origin.inputs)]
 
 
 def _misleading(output: Node) -> list[str]:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .._text import Names, printable
-from ..engine.graph import Node, history
+from ..engine.graph import Node
 from ..engine.tensor import Tensor
 from ..formulas.printer import as_code
 from ..formulas.tree import Formula, call, literal, symbol
@@ -27,23 +27,16 @@ COMMENT_COLUMN = 52
 
 
 class Source:
-    """The `text` of one step, and what running it needs besides the step's own arguments.
-
-    `tensors` are its further arguments. `functions` are users' operations, by the names that
-    the text calls them.
-    """
+    """The `text` of one step. It is for reading; what runs is the same step after the passes."""
 
     def __init__(self, traced: Traced) -> None:
-        self.tensors: list[Node] = []
-        self.functions: dict[str, Function] = {}
+        self._tensors: list[Node] = []
+        self._functions: dict[str, Function] = {}
         self._code: dict[Node, Formula] = {}  # a variable, or an expression that is used only once
         self._constants: dict[tuple[Any, ...], Formula] = {}
         self._lines: list[str] = []
 
-        # Only what the loss, a gradient or a check depends on is written: there is no dead code.
-        guards = [n for n in traced.forward if _checks(n) or spelling.shape_may_vary(n)]
-        roots = [*guards, traced.loss, *traced.gradients.values()]
-        nodes = history(*roots)
+        nodes = traced.needed()
         self._uses = Counter(x for node in nodes for x in node.origin.inputs if isinstance(x, Node))
         self._uses.update([traced.loss, *traced.gradients.values()])
         self._live = set(nodes)
@@ -69,7 +62,7 @@ class Source:
         needs_name = {a.x for a in traced.backward if a.nodes and a.nodes[-1] in self._live}
         for node in nodes:
             varies = spelling.shape_may_vary(node)
-            if _checks(node) and not self._uses[node]:
+            if spelling.checks(node) and not self._uses[node]:
                 self._line(as_code(self._expression(node)))
             elif node.name is not None or node in needs_name or node is traced.loss or varies:
                 self._assign(node, self._variable_for(node, traced.loss))
@@ -109,9 +102,9 @@ class Source:
         self._lines += ["", f"return {self._text(traced.loss)}, [{', '.join(results)}]"]
 
     def _assemble(self, traced: Traced) -> str:
-        arguments = [*traced.arguments, *self.tensors]
+        arguments = [*traced.arguments, *self._tensors]
         notes = [f"{self._text(x)}: {x.dtype} {x.shape}" for x in arguments]
-        notes += [f"{name}: your own function, not printed here" for name in self.functions]
+        notes += [f"{name}: your own function, not printed here" for name in self._functions]
         body = ['"""The loss and its gradients.', "", *notes, '"""', *self._lines]
         step = f"def step({', '.join(map(self._text, arguments))}):\n"
         step += "".join(f"    {line}".rstrip() + "\n" for line in body)
@@ -158,15 +151,15 @@ class Source:
     def _function(self, node: Node) -> str:
         op, options = node.origin.op, node.origin.options
         function = functools.partial(op.forward, **options) if options else op.forward
-        known = (name for name, other in self.functions.items() if other is function)
+        known = (name for name, other in self._functions.items() if other is function)
         name = next(known, None) or as_code(self._name(op.name, "operation"))
-        self.functions[name] = function
+        self._functions[name] = function
         return name
 
     # Names
 
     def _add_argument(self, tensor: Node) -> Formula:
-        self.tensors.append(tensor)
+        self._tensors.append(tensor)
         self._code[tensor] = self._name(tensor.name, "p" if tensor.requires_grad else "constant")
         return self._code[tensor]
 
@@ -185,7 +178,3 @@ class Source:
         return symbol(
             self._names.new(name) if name.isidentifier() else self._names.numbered(otherwise)
         )
-
-
-def _checks(node: Node) -> bool:
-    return node.origin.op.about.role == "checks"

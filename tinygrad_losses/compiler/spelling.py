@@ -75,4 +75,9 @@ def shape_may_vary(node: Node) -> bool:
     """Whether other values could give the node another shape, as they can for x[x > 0]."""
     if node.origin.op.about.role == "moves":
         return any(isinstance(x, Node) and x.dtype == bool for x in node.origin.inputs[1:])
-    return not is_spelled(node.origin) and node.origin.op.about.role != "checks"
+    return not is_spelled(node.origin) and not checks(node)
+
+
+def checks(node: Node) -> bool:
+    """Whether the node is there to raise an error on bad values."""
+    return node.origin.op.about.role == "checks"

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
-import builtins
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from ..engine import guards
+from ..engine import guards, modes
+from ..engine.graph import Node
 from ..engine.guards.warning import warn
 from ..engine.hints import Like
 from ..engine.operands import as_array
-from ..engine.tensor import Tensor
+from ..engine.tensor import Tensor, added
 from ..optim import parameter_list
+from .passes import PASSES, hand_over
+from .program import Program
 from .source import Source
 from .surroundings import Surroundings
 from .tracing import trace
+
+_VALUE, _KIND = attrgetter("value"), attrgetter("shape", "dtype")
+_SIGNATURE = attrgetter("value.shape", "value.dtype", "requires_grad")
 
 
 def compile(loss_function: Callable[..., Tensor], params: Iterable[Tensor]) -> CompiledStep:
@@ -40,8 +46,8 @@ class CompiledStep:
 
     def __init__(self, loss_function: Callable[..., Tensor], params: list[Tensor]) -> None:
         self._loss_function, self._params = loss_function, params
-        self._programs: dict[tuple[Any, ...], _Program] = {}
-        self._latest: _Program | None = None
+        self._versions: dict[tuple[Any, ...], _Version] = {}
+        self._latest: _Version | None = None
 
     @property
     def source(self) -> str:
@@ -50,23 +56,22 @@ class CompiledStep:
             raise RuntimeError("there is no source yet; call the step once, so that it is traced")
         return self._latest.source.text
 
-    @np.errstate(all="ignore")
     def __call__(self, *arrays: Like[Tensor]) -> float:
-        values = [as_array(array) for array in arrays]
-        key = tuple([(value.shape, value.dtype) for value in values])
-        program = self._programs.get(key)
-        if program is None or (result := program.run(values)) is None:
-            program = _Program(self._loss_function, self._params, values)
-            self._check_replaced(program, self._programs.get(key))
-            self._programs[key], result = program, program.first_result()
-        self._latest = program
+        values = [*map(as_array, arrays)]
+        key = tuple(map(_KIND, values))
+        version = self._versions.get(key)
+        if version is None or (result := version.run(values)) is None:
+            version = _Version(self._loss_function, self._params, values)
+            self._check_replaced(version, self._versions.get(key))
+            self._versions[key], result = version, version.first_result()
+        self._latest = version
         loss, gradients = result
-        guards.check_pass(program.trained)
-        for p, gradient in zip(program.trained, gradients, strict=True):
-            p.grad = gradient if p.grad is None else np.asarray(p.grad + gradient)
-        return float(loss.item())
+        guards.check_pass(version.trained)
+        for p, gradient in zip(version.trained, gradients, strict=True):
+            p.grad = gradient if p.grad is None else added(p.grad, gradient)
+        return float(loss.item() if loss.ndim else loss)
 
-    def _check_replaced(self, new: _Program, old: _Program | None) -> None:
+    def _check_replaced(self, new: _Version, old: _Version | None) -> None:
         old = old or self._latest
         if old and set(old.trained) - set(new.trained) and new.untrained - old.untrained:
             warn(
@@ -76,7 +81,7 @@ class CompiledStep:
             )
 
 
-class _Program:
+class _Version:
     """The code of one trace, with the conditions under which it holds."""
 
     def __init__(
@@ -103,10 +108,11 @@ class _Program:
         return Source(self._traced)
 
     @cached_property
-    def _function(self) -> Any:
-        namespace: dict[str, Any] = dict(self.source.functions)
-        exec(builtins.compile(self.source.text, "<compiled step>", "exec"), namespace)
-        return namespace["step"]
+    def _runnable(self) -> tuple[Callable[..., Any], list[Node]]:
+        program = modes.quiet().run(Program, self._traced)
+        for improve in (*PASSES, hand_over):
+            improve(program)
+        return program.function(), program.tensors
 
     def first_result(self) -> Any:
         """The trace has done the first call's work. Doing it again would draw another mask."""
@@ -118,7 +124,8 @@ class _Program:
             return None
         if self._signature() != self._traced_with:
             return None
-        return self._function(*values, *[tensor.value for tensor in self.source.tensors])
+        function, tensors = self._runnable
+        return modes.quiet().run(function, *values, *map(_VALUE, tensors))
 
     def _signature(self) -> list[tuple[Any, ...]]:
-        return [(t.value.shape, t.value.dtype, t.requires_grad) for t in self._watched]
+        return [*map(_SIGNATURE, self._watched)]

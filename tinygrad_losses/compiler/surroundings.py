@@ -5,6 +5,8 @@ from __future__ import annotations
 import dis
 import functools
 import inspect
+import itertools
+import operator
 import random
 import sysconfig
 from collections.abc import Callable, Iterator
@@ -70,7 +72,7 @@ class Surroundings:
         for collection, items in self._collections:
             if not _same_items(collection, items):
                 return True
-        return any(not memory.same(*pair) for pair in self._arrays)
+        return not all(itertools.starmap(memory.same, self._arrays))
 
     def _inside(self, x: Any) -> Iterator[Any]:
         """Watch what `x` holds, and yield it."""
@@ -166,8 +168,10 @@ def _items(collection: Any) -> list[Any]:
 
 
 def _same_items(collection: Any, items: list[Any]) -> bool:
-    now = _items(collection)
-    return len(now) == len(items) and not any(map(_differs, now, items))
+    now = _items(collection) if isinstance(collection, dict) else collection
+    if len(now) != len(items):
+        return False
+    return all(map(operator.is_, now, items)) or not any(map(_differs, now, items))
 
 
 def _differs(now: Any, then: Any) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from ..engine.derivatives import on_tensors
 from ..engine.graph import Node, history
 from ..engine.modes import TraceError, recording, setting, tape
 from ..engine.operands import unwrapped
+from ..engine.pieces import Pieces
 from ..engine.tensor import Tensor
+from . import spelling
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,11 @@ class Traced:
         """The tensors that the forward pass started from, besides its arguments."""
         given = set(self.arguments)
         return [x for x in history(self.loss, *self.forward) if x.is_leaf and x not in given]
+
+    def needed(self) -> list[Node]:
+        """Only what the loss, a gradient or a check depends on: there is no dead code."""
+        guards = [n for n in self.forward if spelling.checks(n) or spelling.shape_may_vary(n)]
+        return history(*guards, self.loss, *self.gradients.values())
 
     def constants_differ(self, other: Traced) -> bool:
         """Whether two traces of one call took in different numbers."""
@@ -77,11 +85,17 @@ def trace(
 
     backward: list[Application] = []
 
-    def step(node: Node, position: int, g: Tensor) -> Tensor:
-        rule = f"{node.origin.op.name}: {node.origin.rule(position).formula}"
-        backward.append(Application(rule, node.origin.inputs[position], []))
+    def begin(rule: str, x: Node) -> None:
+        backward.append(Application(rule, x, []))
         tape.set(backward[-1].nodes)  # until the next step, so it also gets the loop's sum
-        return on_tensors(node, position, g)
+
+    def step(node: Node, position: int, g: Tensor) -> Any:
+        rule = f"{node.origin.op.name}: {node.origin.rule(position).formula}"
+        begin(rule, x := node.origin.inputs[position])
+        contribution: Any = on_tensors(node, position, g)
+        if isinstance(contribution, Pieces):
+            contribution.before_placing = lambda: begin(rule, x)
+        return contribution
 
     with setting(tape, []), setting(recording, False):
         gradients = backpropagate(loss, seed, step)

@@ -16,11 +16,12 @@ from .graph import Node, Origin, history
 from .hints import T
 from .op import routes
 from .operands import as_array
+from .pieces import whole
 
 
-def on_arrays(node: Node, position: int, g: np.ndarray) -> np.ndarray:
+def on_arrays(node: Node, position: int, g: np.ndarray) -> Any:
     """One use of the chain rule: what `g`, the gradient of `node`, adds to that of an input."""
-    return fitted(node.origin, position, by_the_rule(node.origin, position, g))
+    return fitted(node.origin, position, _applied(node.origin, position, g))
 
 
 @np.errstate(all="ignore")
@@ -35,8 +36,9 @@ def backpropagate(
     # Latest first: by a tensor's turn, all its uses have sent back their contributions.
     for node in reversed(history(output)):
         if node in gradients:
-            for position, x in routes(node.origin.op, node.origin.inputs):
-                contribution = step(node, position, gradients[node])
+            g = gradients[node] = whole(gradients[node])
+            for position in routes(node.origin.op, node.origin.inputs):
+                x, contribution = node.origin.inputs[position], step(node, position, g)
                 # A tensor that was used twice affects the output by both routes, so they add.
                 gradients[x] = gradients[x] + contribution if x in gradients else contribution
     return gradients
@@ -44,8 +46,13 @@ def backpropagate(
 
 def by_the_rule(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
     """Apply one input's rule to the values that the forward pass saw."""
-    result = origin.rule(position).function(g, origin.result, *origin.seen, **origin.options)
-    return result.value if isinstance(result, Node) else guards.returned(origin.op, result)
+    return np.asarray(whole(_applied(origin, position, g)))
+
+
+def _applied(origin: Origin, position: int, g: np.ndarray) -> Any:
+    rule, inputs = origin.rule(position), origin.seen[origin.op.read_by_rules]
+    result = rule.function(g, origin.result, *inputs, **origin.options)
+    return result if type(result) is np.ndarray else guards.returned(origin.op, result)
 
 
 def fitted(origin: Origin, position: int, gradient: T) -> T:
@@ -73,4 +80,4 @@ def seed_for(output: Node, gradient: object = None) -> np.ndarray:
     """The gradient that a backward pass starts from: d output / d output = 1, unless given."""
     seed = None if gradient is None else as_array(gradient)
     guards.check_start(output, seed)
-    return np.ones(output.shape, output.dtype) if seed is None else seed.astype(output.dtype)
+    return np.array(1 if seed is None else seed, output.dtype, ndmin=output.ndim)

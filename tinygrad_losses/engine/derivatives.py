@@ -7,7 +7,7 @@ arrays records a graph, and that graph can be differentiated in its turn.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from .hints import Like
 from .modes import TraceError, recording, setting, tape
 from .op import Op, Rule
 from .operands import floating, values_of
+from .pieces import Pieces
 from .tensor import Tensor
 
 
@@ -76,16 +77,16 @@ def hessian(f: Callable[[Tensor], Tensor], x: Like[Tensor]) -> np.ndarray:
 
 def on_tensors(node: Node, position: int, g: Tensor) -> Tensor:
     """The chain rule, applied to the tensors themselves so that its working is recorded."""
-    origin = node.origin
-    y, *inputs = map(_as_seen, (node, *origin.inputs), (origin.result, *origin.seen))
+    origin, read = node.origin, node.origin.op.read_by_rules
+    y, *inputs = map(_as_seen, (node, *origin.inputs[read]), (origin.result, *origin.seen[read]))
     try:
         result = origin.rule(position).function(g, y, *inputs, **origin.options)
     except (TypeError, AttributeError, TraceError):
         # A user's rule may call NumPy directly. It is then recorded as one opaque operation.
         result = _opaque(origin, position)(g, y, *inputs, **origin.options)
-    if not isinstance(result, Tensor):
+    if not isinstance(result, Tensor | Pieces):
         result = Tensor(guards.returned(origin.op, result))
-    return fitted(origin, position, result)
+    return fitted(origin, position, cast("Tensor", result))
 
 
 def _as_seen(x: Any, seen: Any) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -74,4 +75,4 @@ def history(*outputs: Node) -> list[Node]:
             if isinstance(x, Node) and x not in found:
                 found[x] = None
                 waiting.append(x)
-    return sorted(found, key=lambda node: node.origin.birth)
+    return sorted(found, key=attrgetter("origin.birth"))

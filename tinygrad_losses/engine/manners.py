@@ -14,6 +14,7 @@ from .graph import Node, Origin
 from .op import GIVEN
 from .operands import as_array, floating
 from .ops import arrays, composed, elementwise, reductions, softmax
+from .pieces import Pieces
 from .storage import Storable
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def _operator(function: Callable[..., Any]) -> tuple[Method, Method, Method]:
         return self
 
     return (
-        lambda self, other: function(self, other),
+        lambda self, other: NotImplemented if type(other) is Pieces else function(self, other),
         lambda self, other: function(other, self),
         augmented,
     )
@@ -147,7 +148,9 @@ class Manners(Storable):
 
     def _viewed(self) -> Tensor:
         """Outside a graph, a view of a leaf shares its memory: `t[0].data[...] = 0` writes to t."""
-        if self.is_leaf and not (self.requires_grad and modes.recording.get()):
+        if self.requires_grad and modes.recording.get():
+            memory.take_back(self)
+        elif self.is_leaf and modes.tape.get() is None:
             memory.lent(self)
         return cast("Tensor", self)
 

@@ -6,7 +6,8 @@ lends it out; from then on a graph needs a copy, as it does of the user's own ar
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import weakref
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,14 @@ def lent(x: Node) -> np.ndarray:
     return x.value
 
 
+def take_back(x: Node) -> None:
+    """End a loan if nobody holds the array any more, so that graphs need not look for changes."""
+    if x.value.flags.writeable and x.value.base is None:
+        loan, x.value = weakref.ref(x.value), snapshot(x)
+        if (still_held := loan()) is not None:
+            x.value = still_held
+
+
 def overwrite(x: Node, values: np.ndarray) -> None:
     """`x.data[...] = values`, without lending the array out if it has not been."""
     out = x.value if x.value.flags.writeable else np.empty_like(x.value)
@@ -39,11 +48,15 @@ def overwrite(x: Node, values: np.ndarray) -> None:
 
 
 def subtract(x: Node, change: np.ndarray) -> None:
-    """`x.data -= change`, without lending the array out if it has not been."""
-    out = x.value if x.value.flags.writeable else np.empty_like(x.value)
-    np.subtract(x.value, change, out=out)
-    if out is not x.value:
-        x.value = sealed(out)
+    """`x.data -= change`, without lending the array out. It uses `change` up."""
+    if x.value.flags.writeable:
+        np.subtract(x.value, change, x.value)
+        take_back(x)
+    else:
+        old = x.value
+        fits = change.dtype is old.dtype and change.shape == old.shape
+        x.value = np.subtract(old, change, change if fits else np.empty_like(old))
+        x.value.setflags(write=False)
 
 
 def snapshot(x: Node) -> np.ndarray:
@@ -58,8 +71,23 @@ def snapshot(x: Node) -> np.ndarray:
 
 def kept(inputs: Sequence[Any]) -> tuple[list[Any], list[Any]]:
     """An operation's inputs and their values, both safe from later writes."""
-    safe = [sealed(x.copy()) if isinstance(x, np.ndarray) else x for x in inputs]
-    return safe, [snapshot(x) if isinstance(x, Node) else x for x in safe]
+    safe, seen = [], []
+    for x in inputs:
+        if isinstance(x, np.ndarray):
+            x = sealed(x.copy())
+        safe.append(x)
+        seen.append(snapshot(x) if isinstance(x, Node) else x)
+    return safe, seen
+
+
+def unshared(arrays: Iterable[Any]) -> list[np.ndarray]:
+    """Arrays that are free to be changed, one by one. Only those that are not yet are copied."""
+    own: dict[int, np.ndarray] = {}
+    for x in arrays:
+        if type(x) is not np.ndarray or x.base is not None or id(x) in own or not x.flags.writeable:
+            x = np.array(x)
+        own[id(x)] = x
+    return list(own.values())
 
 
 def same(a: np.ndarray, b: np.ndarray) -> bool:

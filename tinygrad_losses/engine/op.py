@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Unpack, cast
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from . import guards, memory, modes
 from .about import About, Description
 from .graph import Node, Origin
 from .hints import Like, T
-from .operands import admitted, first_tensor, values_of
+from .operands import admitted
 
 
 @dataclass(frozen=True)
@@ -42,45 +42,51 @@ class Op:
     broadcasts: bool = False
     about: About = About()  # noqa: RUF009 (it is frozen)
 
-    @np.errstate(all="ignore")  # inf and NaN are results; `explain` says where they came from
     def __call__(self, *arguments: Like[T], **options: Any) -> T:
-        inputs = admitted(self, arguments)
-        result = self.forward(*values_of(inputs), **options)
-        return cast("T", remember(result, self, inputs, options))
+        inputs, values, tensor = admitted(self, arguments)
+        # inf and NaN are results, not warnings; `explain` says where they came from.
+        result: T = modes.quiet().run(self.forward, *values, **options)
+        return result if tensor is None else remember(result, type(tensor), self, inputs, options)
 
     @cached_property
     def unrecorded(self) -> Origin:
         """The origin of a result that keeps no inputs, since no gradient will pass through it."""
         return Origin(self, {}, (), (), np.empty(0), birth=0)
 
+    @cached_property
+    def read_by_rules(self) -> slice:
+        """The inputs that a rule is handed. A join's rules need none, and it may have thousands."""
+        return slice(0 if self.about.role == "joins" else None)
+
     def __repr__(self) -> str:
         return f"<operation {self.name}>"
 
 
-def remember(result: Any, op: Op, inputs: Sequence[Any], options: Mapping[str, Any]) -> Any:
-    """The result as a tensor that knows how it was made, if any input was a tensor."""
-    tensor = first_tensor(inputs)
-    if tensor is None:
-        return result
-    node = object.__new__(type(tensor))
-    node.requires_grad = modes.recording.get() and any(routes(op, inputs))
-    if node.requires_grad or modes.tape.get() is not None:
+def remember(
+    result: Any, kind: type[Any], op: Op, inputs: Sequence[Any], options: Mapping[str, Any]
+) -> Any:
+    """The result as a tensor that knows how it was made."""
+    node, tape = object.__new__(kind), modes.tape.get()
+    node.requires_grad = modes.recording.get() and bool(routes(op, inputs))
+    if node.requires_grad or tape is not None:
+        inputs_then, seen = memory.kept(inputs)
         node.value = memory.sealed(result)
-        node.origin = Origin(op, options, *memory.kept(inputs), node.value)
-        modes.note(node)
+        node.origin = Origin(op, options, inputs_then, seen, node.value)
     else:
         node.value, node.origin = np.asarray(result), op.unrecorded
+    if tape is not None:  # `compile` is listening
+        tape.append(node)
     guards.watch(node, inputs)
     return node
 
 
-def routes(op: Op, inputs: Sequence[Any]) -> list[tuple[int, Node]]:
-    """The inputs that a gradient flows back to, each with its position."""
-    return [
-        (position, x)
-        for position, x in enumerate(inputs)
-        if isinstance(x, Node) and x.requires_grad and op.rules[position] is not None
-    ]
+def routes(op: Op, inputs: Sequence[Any]) -> list[int]:
+    """The positions of the inputs that a gradient flows back to."""
+    found = []
+    for position, x in enumerate(inputs):
+        if isinstance(x, Node) and x.requires_grad and op.rules[position] is not None:
+            found.append(position)
+    return found
 
 
 def define_op(

@@ -39,29 +39,30 @@ def unwrapped(x: Any) -> Any:
     return x.tensor if isinstance(x, Wrapper) else x
 
 
-def admitted(op: Op, arguments: Sequence[Any]) -> list[Any]:
-    """An operation's arguments, each made a tensor, an array or a plain number."""
+def admitted(op: Op, arguments: Sequence[Any]) -> tuple[list[Any], list[Any], Node | None]:
+    """The arguments as tensors, arrays and plain numbers; their values; and the first tensor."""
     if len(arguments) != len(op.rules):
         raise TypeError(
             f"{op.name} got {len(arguments)} input(s) but has {len(op.rules)} rule(s); "
             "an operation has one rule for each input"
         )
-    if op.about.real:
-        return [floating(x) for x in arguments]
-    return [x if isinstance(x, Node) or type(x) in PLAIN else operand(x) for x in arguments]
+    inputs, values = [], []
+    tensor: Any = None
+    for x in arguments:
+        if op.about.real:
+            x = floating(x)
+        elif not (isinstance(x, Node) or type(x) in PLAIN):
+            x = operand(x)
+        inputs.append(x)
+        if isinstance(x, Node):
+            x, tensor = x.value, x if tensor is None else tensor
+        values.append(x)
+    return inputs, values, tensor
 
 
 def values_of(inputs: Sequence[Any]) -> list[Any]:
     """The inputs, with each tensor's array in its place."""
     return [x.value if isinstance(x, Node) else x for x in inputs]
-
-
-def first_tensor(inputs: Sequence[Any]) -> Node | None:
-    """The first input that is a tensor, if there is one."""
-    for x in inputs:
-        if isinstance(x, Node):
-            return x
-    return None
 
 
 def as_array(x: object) -> np.ndarray:
@@ -74,17 +75,13 @@ def as_array(x: object) -> np.ndarray:
 
 def operand(x: Like[T]) -> T:
     """`x` as something that has a shape. A list that holds tensors is stacked into one."""
-    shaped: Any = x
-    if not isinstance(x, Node):
-        if isinstance(x, Wrapper):
-            shaped = x.tensor
-        elif isinstance(x, list | tuple) and _holds_a_tensor(x):
-            from .ops.arrays import stack  # an operation itself, which imports this module
+    if isinstance(x, Node) or (type(x) is np.ndarray and x.dtype.kind in "fiub"):
+        return x  # type: ignore[return-value]
+    if isinstance(x, list | tuple) and _holds_a_tensor(x):
+        from .ops.arrays import stack  # an operation itself, which imports this module
 
-            shaped = stack(x)
-        else:
-            shaped = as_array(x)
-    return cast("T", shaped)
+        return cast("T", stack(x))
+    return cast("T", x.tensor if isinstance(x, Wrapper) else as_array(x))
 
 
 def _holds_a_tensor(items: Sequence[Any]) -> bool:

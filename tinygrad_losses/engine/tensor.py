@@ -65,14 +65,18 @@ class Tensor(Manners):
             self.value, _ = start(data, self.requires_grad)
 
 
-@np.errstate(all="ignore")
 def store(gradients: Mapping[Node, np.ndarray]) -> None:
     """Put a pass's gradients into `.grad`: all of them or, if a sum fails, none."""
     guards.check_pass(gradients)
-    # Rules may hand one array to several tensors, so each gets its own.
-    totals = [
-        np.asarray(x.grad + g) if x.grad is not None and x.is_leaf else np.array(g)
-        for x, g in gradients.items()
-    ]
+    totals = memory.unshared(gradients.values())  # rules may hand one array to several tensors
+    for i, x in enumerate(gradients):
+        if x.grad is not None and x.is_leaf:
+            totals[i] = added(x.grad, totals[i])
     for x, total in zip(gradients, totals, strict=True):
         x.grad = total
+
+
+@np.errstate(all="ignore")
+def added(earlier: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    """What `.grad` becomes."""
+    return np.asarray(earlier + gradient)

@@ -80,8 +80,12 @@ class Trace:
         origin, rule = node.origin, node.origin.rule(position)
         stretched = by_the_rule(origin, position, g)
         contribution = fitted(origin, position, stretched)
-        step = origin.op.name, origin.inputs[position], rule.formula, np.array(g)
-        self.steps.append(Step(*step, np.array(contribution), node, position, rule, stretched))
+        joined = origin.op.about.role == "joins" and self.steps and self.steps[-1].output is node
+        upstream = self.steps[-1].upstream if joined else np.array(g)
+        step = origin.op.name, origin.inputs[position], rule.formula, upstream
+        own = np.array(contribution)
+        stretched = own if stretched is contribution else stretched
+        self.steps.append(Step(*step, own, node, position, rule, stretched))
         return contribution
 
     def _name_everything(self, variables: Variables) -> None:

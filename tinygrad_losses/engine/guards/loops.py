@@ -49,7 +49,7 @@ _BYPASSED = (
 
 
 class _Latest(threading.local):
-    done = Pass()
+    done = Pass([])
 
 
 _latest = _Latest()
@@ -57,7 +57,7 @@ _latest = _Latest()
 
 def check_pass(reached: Iterable[Node]) -> None:
     """Look over the tensors of a backward pass, before their gradients are stored."""
-    done, leaves, revisited = Pass(), [], []
+    done, leaves, revisited = Pass([]), [], []
     for x in reached:
         if not x.origin.inputs:
             leaves.append(x)

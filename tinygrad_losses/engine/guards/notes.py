@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from ..graph import Node
 class Pass:
     """One backward pass. It holds no tensor, so it keeps no graph alive."""
 
-    trains: bool = False  # whether it reached a parameter of some optimiser
-    strays: list[tuple[int, ...]] = field(default_factory=list)  # the other leaves' shapes
+    strays: list[tuple[int, ...]]  # the shapes of the leaves that no optimiser holds
+    trains: bool = False  # whether it reached any other
 
 
 @dataclass(slots=True)
@@ -33,12 +33,12 @@ class Notes:
 
 def notes(x: Node) -> Notes:
     """The tensor's notes, made when they are first needed."""
-    found: Notes | None = x.__dict__.get("_notes")
+    found: Notes | None = getattr(x, "_notes", None)
     if found is None:
-        found = x.__dict__["_notes"] = Notes()
+        found = vars(x)["_notes"] = Notes()
     return found
 
 
 def cut_by(x: object) -> str:
     """What cut a tensor off from the graph that it came from, if anything did."""
-    return notes(x).cut_by if isinstance(x, Node) and "_notes" in x.__dict__ else ""
+    return notes(x).cut_by if isinstance(x, Node) and hasattr(x, "_notes") else ""

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..graph import Node
 from ..operands import as_array
+from ..pieces import Pieces
 from .warning import PACKAGE
 
 if TYPE_CHECKING:
@@ -41,11 +43,13 @@ def _copied(x: Any) -> Any:
     return x.copy() if isinstance(x, np.ndarray) else x
 
 
-def returned(op: Op, result: Any) -> np.ndarray:
-    """What a rule returned, as an array."""
+def returned(op: Op, result: Any) -> Any:
+    """What a rule returned, as an array or as pieces of one."""
     if result is None:
         raise TypeError(f"a rule of {op.name} returned None; it must return the gradient")
-    return as_array(result)
+    if isinstance(result, Node):
+        return result.value
+    return result if isinstance(result, Pieces) else as_array(result)
 
 
 def check_broadcast(op: Op, expected: tuple[int, ...], shape: tuple[int, ...]) -> None:

@@ -17,6 +17,7 @@ from ..guards.rules import stretches
 from ..hints import Like, Shape, T
 from ..op import Op, Rule, define_op
 from ..operands import operand
+from ..pieces import SMALL, Pieces
 
 cast_op = define_op(
     "cast",
@@ -103,10 +104,14 @@ def np_scatter(x: np.ndarray, *key: np.ndarray, shape: tuple[int, ...]) -> np.nd
     return total
 
 
+def _index_rule(g: Any, y: Any, x: Any, *key: Any) -> Any:
+    return scatter(g, key, x.shape) if x.size <= SMALL else Pieces(g, key, x.shape)
+
+
 index_op = define_op(
     "index",
     lambda x, *key: x[key],
-    Rule("scatter(g, key, shape=x.shape)", lambda g, y, x, *key: scatter(g, key, x.shape)),
+    Rule("scatter(g, key, shape=x.shape)", _index_rule),
     written="x[key]",
     numpy="x[key]",
     role="moves",
@@ -160,7 +165,7 @@ def np_pick(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def np_place(x: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
     """Rows of zeros, with x at each row's label."""
-    rows = np.zeros((*labels.shape, classes), x.dtype)
+    rows = np.zeros(labels.shape + (classes,), x.dtype)  # noqa: RUF005 (the compiler reads it)
     rows.put(np_positions(labels, classes), x)
     return rows
 

@@ -48,7 +48,7 @@ def _draw_mask(x: np.ndarray, p: float, rng: np.random.Generator) -> np.ndarray:
 
 
 def _move_towards(batch: np.ndarray, running: Node, momentum: float) -> None:
-    memory.subtract(running, momentum * (running.value - batch))
+    memory.subtract(running, np.asarray(momentum * (running.value - batch)))
 
 
 _mask = define_op("dropout_mask", _draw_mask, None)

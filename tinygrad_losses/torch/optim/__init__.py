@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ... import optim as ours
-from ...engine import memory
+from ...engine import memory, modes
 from ...engine.guards import loops
 from .._coverage import Strict, only, uncovered_in
 from .._tensor import Tensor
@@ -46,7 +46,8 @@ class Optimizer(Strict):
         loops.check_step(self._ours.params)
         for group in self.param_groups:
             vars(self._ours).update({setting: group[setting] for setting in self.defaults})
-            self._update(list(dict.fromkeys(p.tensor for p in group["params"])))
+            params = list(dict.fromkeys(p.tensor for p in group["params"]))
+            modes.quiet().run(self._update, params)
 
     def _update(self, params: list[Any]) -> None:
         self._ours._update(params)
@@ -92,7 +93,7 @@ class AdamW(Adam):
         decay, self._ours.weight_decay = self._ours.lr * self._ours.weight_decay, 0
         for p in params:
             if p.grad is not None and p.requires_grad:
-                memory.subtract(p, decay * p.value)
+                memory.subtract(p, np.asarray(decay * p.value))
         self._ours._update(params)
 
 
