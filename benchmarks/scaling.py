@@ -41,6 +41,25 @@ def chain(length):
     return run
 
 
+def loop(length):
+    x = tl.Tensor(np.ones(length), requires_grad=True)
+
+    def run():
+        x.zero_grad()
+        x.data -= 0.1
+        sum(v * v for v in x).backward()
+
+    return run
+
+
+def join(how, shape):
+    def of(count):
+        parts = [tl.Tensor(np.ones(shape), requires_grad=True) for _ in range(count)]
+        return lambda: tl.grad((how(parts) ** 2).sum(), parts, create_graph=True)
+
+    return of
+
+
 def table(rows):
     rng = np.random.default_rng(0)
     numbers = np.column_stack([rng.normal(size=(rows, 8)), rng.integers(3, size=rows)])
@@ -79,14 +98,21 @@ FOLDER = tempfile.TemporaryDirectory()
 
 print("| Ten times the | Time | Peak memory |\n|---|---|---|")
 for what, make, size in [
-    ("batch", training_step, 10_000), ("graph length", chain, 10_000), ("table rows", table, 1500)
-]:  # fmt: skip
+    ("batch", training_step, 10_000),
+    ("graph length", chain, 10_000),
+    ("elements in `sum(v * v for v in x)`", loop, 3000),
+    ("tensors in `stack`, with `create_graph`", join(tl.stack, ()), 3000),
+    ("tensors in `concatenate`, likewise", join(tl.concatenate, 1), 3000),
+    ("rows of a table in the study", table, 1500),
+]:
     small, large = make(size), make(10 * size)
     time, memory = time_ratio(small, large, 7), peak_memory(large) / peak_memory(small)
     print(f"| {what}, from {size:,} | {time:.1f}× | {memory:.1f}× |")
 
 short, long = (peak_memory(repeated(training_step(90), steps)) for steps in (100, 10_000))
-print(f"\nPeak memory: {short / 1e3:.0f} kB over 100 steps, {long / 1e3:.0f} kB over 10,000")
+jacobian, used = 8 * 3000**2, peak_memory(lambda: tl.gradcheck(tl.tanh, np.linspace(-1, 1, 3000)))
+print(f"\ngradcheck of tanh on 3,000: {used / 1e6:.0f} MB, {used / jacobian:.2f} of its Jacobian")
+print(f"Peak memory: {short / 1e3:.0f} kB over 100 steps, {long / 1e3:.0f} kB over 10,000")
 ratio = time_ratio(importing("numpy"), importing("tinygrad_losses"), 31)
 print(f"import tinygrad_losses / import numpy: {ratio:.2f}")
 FOLDER.cleanup()

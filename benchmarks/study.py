@@ -14,8 +14,11 @@ import torch
 from torch.nn import functional
 
 import tinygrad_losses as tl
+from tinygrad_losses.study.settings import Settings
+from tinygrad_losses.study.training import total_steps
 
-RUNS_PER_LOSS, STEPS, ROUNDS = 200, 200, 3
+STEPS, ROUNDS = Settings.steps, 3
+RUNS_PER_LOSS = total_steps(Settings(), losses=1) // STEPS
 train, _, _ = tl.data.load_iris().split(0)
 x, labels = torch.tensor(train.features), torch.tensor(train.labels)
 rows = functional.one_hot(labels).double()

@@ -117,6 +117,22 @@ def eager(model, x, labels):
     return step
 
 
+def numpy_calls(model, x, labels):
+    """The NumPy calls that an eager step makes, with nothing recorded: the least it could take."""
+    traced = tl.compile(lambda x, labels: tl.cross_entropy(model(x), labels), model.parameters())
+    traced(x, labels)
+    exec(traced.source, source := {})
+    parameters = [p.numpy() for p in model.parameters()]
+
+    def step():
+        loss, gradients = source["step"](x, labels, *parameters)
+        for parameter, gradient in zip(parameters, gradients, strict=True):
+            parameter -= RATE * gradient
+        return float(loss)
+
+    return step
+
+
 def compiled(model, x, labels):
     optimizer = tl.optim.SGD(model.parameters(), lr=RATE)
     backward = tl.compile(lambda x, labels: tl.cross_entropy(model(x), labels), model.parameters())
@@ -137,6 +153,7 @@ CONTENDERS = {
     "PyTorch": with_torch,
     "facade": functools.partial(with_torch, torch=facade),
     "eager": eager,
+    "its NumPy calls": numpy_calls,
     "compiled": compiled,
 }
 RATIOS = [("eager", "PyTorch"), ("eager", "MyGrad"), ("compiled", "jax.jit"),
@@ -159,14 +176,18 @@ def measure(sizes, batch, repeats):
     return {name: statistics.median(values) for name, values in times.items()}
 
 
+def print_table(headings, rows):
+    print(f"| Network, batch | {' | '.join(headings)} |\n{'|---' * (1 + len(headings))}|")
+    for (sizes, batch, _), cells in zip(NETWORKS, rows, strict=True):
+        print(f"| {'-'.join(map(str, sizes))}, {batch} | {' | '.join(cells)} |")
+    print()
+
+
 def main():
-    headings = ["Network, batch", *CONTENDERS, *(f"{a} / {b}" for a, b in RATIOS)]
-    print(f"| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
-    for sizes, batch, repeats in NETWORKS:
-        times = measure(sizes, batch, repeats)
-        cells = [f"{'-'.join(map(str, sizes))}, {batch}", *(f"{t:,.0f}" for t in times.values())]
-        cells += [f"{times[a] / times[b]:.2f}" for a, b in RATIOS]
-        print(f"| {' | '.join(cells)} |")
+    rows = [measure(*network) for network in NETWORKS]
+    print_table(CONTENDERS, [[f"{t:,.0f}" for t in times.values()] for times in rows])
+    ratios = [[f"{times[a] / times[b]:.2f}" for a, b in RATIOS] for times in rows]
+    print_table([f"{a} / {b}" for a, b in RATIOS], ratios)
 
 
 if __name__ == "__main__":

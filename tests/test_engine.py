@@ -260,3 +260,40 @@ def test_a_gradient_never_shares_an_array_that_a_rule_keeps():
     x = tl.Tensor([0.5, 1.5], requires_grad=True)
     flat(x).sum().backward()
     assert not np.shares_memory(x.grad, kept)
+
+
+@pytest.mark.parametrize("reads", [1, 4, 40])
+def test_a_large_tensor_read_in_pieces_has_its_gradients_at_both_orders(reads):
+    rng = np.random.default_rng(0)
+    x = tl.Tensor(rng.normal(size=(30, 10)), requires_grad=True)
+    keys = [3, (3, 4), (slice(2, 5), -1), [0, 0, 7], x.data > 2, (..., None, 1)]
+    keys = [keys[i % len(keys)] for i in range(reads)]
+    uses = np.ones(x.shape)
+    for key in keys:
+        np.add.at(uses, key, 1)
+
+    def loss():  # the whole tensor is used between the pieces
+        cubes = [(x[key] ** 3).sum() for key in keys]
+        return sum(cubes[::2]) + (x**3).sum() + sum(cubes[1::2])
+
+    loss().backward()
+    assert_close(x.grad, 3 * uses * x.data**2)
+    (slope,) = tl.grad(loss(), x, create_graph=True)
+    assert_close(tl.grad(slope.sum(), x)[0].data, 6 * uses * x.data)
+    assert_close(sum(s.contribution for s in tl.explain(loss()).steps if s.input is x), x.grad)
+    step = tl.compile(loss, [x])
+    for _ in range(2):
+        x.zero_grad()
+        step()
+        assert_close(x.grad, 3 * uses * x.data**2)
+    assert step.source.count("scatter(") > 1
+
+
+@pytest.mark.parametrize("view", [lambda a: a, lambda a: a[:1]])
+def test_an_array_that_is_still_held_stays_the_tensors_own(view):
+    w = tl.Tensor([1.0, 2.0], requires_grad=True)
+    held, optimizer = view(w.data), tl.optim.SGD([w], lr=1)
+    w[0].backward()
+    optimizer.step()
+    held[0] -= 5
+    assert w.tolist() == [-5, 2]

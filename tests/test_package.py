@@ -1,4 +1,6 @@
 import ast
+import inspect
+import re
 import subprocess
 import sys
 import tracemalloc
@@ -51,11 +53,18 @@ def test_importing_the_package_loads_numpy_alone():
     assert loaded - sys.stdlib_module_names - {"numpy"} == {"tinygrad_losses"}
 
 
-def test_every_public_name_exists_and_is_in_the_reference():
+def test_every_public_name_has_its_own_docstring_and_is_in_the_reference():
     reference = (Path(__file__).parents[1] / "docs" / "reference.md").read_text(encoding="utf-8")
     for module in (tl, tl.info, tl.nn, tl.optim, tl.data, tl.study):
         for name in module.__all__:
-            assert getattr(module, name) is not None and name in reference
+            thing = getattr(module, name)
+            assert thing.__doc__ and thing.__doc__ != type(thing).__doc__, name
+            assert not thing.__doc__.startswith("The operation"), name
+            assert re.search(rf"`(\w+\.)?{name}[`(]|`tl\.{name}`|`{name}\.", reference), name
+            members = vars(thing).items() if isinstance(thing, type) else []
+            for key, member in members:
+                if key[0] != "_" and key != "forward" and inspect.isfunction(member):
+                    assert member.__doc__ and re.search(rf"[.`]{key}\b", reference), (name, key)
 
 
 def test_the_type_checker_knows_a_tensor_from_an_array(tmp_path):
@@ -81,6 +90,16 @@ def peak_memory(run):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
+
+
+@pytest.mark.parametrize("create_graph", [False, True])
+def test_a_loop_over_a_tensor_takes_memory_in_proportion(create_graph):
+    def used(length):
+        x = tl.Tensor(np.ones(length), requires_grad=True)
+        x.data -= 0.5
+        return peak_memory(lambda: tl.grad(sum(v * v for v in x), x, create_graph))
+
+    assert used(2000) < 5 * used(500)
 
 
 def test_cross_entropy_with_labels_builds_no_table_of_classes():

@@ -16,7 +16,6 @@ from ..engine.graph import Node, history
 from ..engine.guards.rules import is_ours
 from ..engine.hints import Like
 from ..engine.modes import recording, setting
-from ..engine.op import routes
 from ..engine.operands import Wrapper, unwrapped
 from ..engine.tensor import Tensor
 from . import differences
@@ -221,7 +220,12 @@ def _compare_scaled(
 def _uses(output: Node) -> list[tuple[Node, int]]:
     """Each tensor and input whose rule the backward pass uses, in its order."""
     nodes = (node for node in reversed(history(output)) if node.requires_grad)
-    return [(node, i) for node in nodes for i in routes(node.origin.op, node.origin.inputs)]
+    return [
+        (node, i)
+        for node in nodes
+        for i, x in enumerate(node.origin.inputs)
+        if getattr(x, "requires_grad", False) and node.origin.op.rules[i]
+    ]
 
 
 def _misleading(output: Node) -> list[str]:

@@ -28,11 +28,17 @@ class About:
     written: str | None = None  # for people; by default name(inputs)
     numpy: str | None = None  # for the compiler; by default a call of the forward function
     means: str = ""  # a definition, for a reader who meets its name: "name <means>."
+    doc: str = ""  # for help(), where the name is too well known to need a definition
     flat: str = ""  # where it lets little gradient through, and what to do
     domain: str = ""  # where it gives inf or NaN, and what to do
     role: Role | None = None
     gives: Gives | None = None
     real: bool = False  # whether it takes integers as float64
+
+    def docstring(self, name: str, formulas: list[str]) -> str:
+        """What help() says of an operation with these local derivatives."""
+        what = self.doc or (f"{name} {self.means}." if self.means else f"The operation {name}.")
+        return f"{what}\n\nLocal derivatives, for output y: {'; '.join(formulas) or 'none'}."
 
 
 class Description(TypedDict, total=False):
@@ -41,6 +47,7 @@ class Description(TypedDict, total=False):
     written: str
     numpy: str
     means: str
+    doc: str
     flat: str
     domain: str
     role: Role

@@ -14,7 +14,6 @@ import numpy as np
 from . import guards
 from .graph import Node, Origin, history
 from .hints import T
-from .op import routes
 from .operands import as_array
 from .pieces import whole
 
@@ -37,10 +36,12 @@ def backpropagate(
     for node in reversed(history(output)):
         if node in gradients:
             g = gradients[node] = whole(gradients[node])
-            for position in routes(node.origin.op, node.origin.inputs):
-                x, contribution = node.origin.inputs[position], step(node, position, g)
-                # A tensor that was used twice affects the output by both routes, so they add.
-                gradients[x] = gradients[x] + contribution if x in gradients else contribution
+            origin = node.origin
+            for position, x in enumerate(origin.inputs):
+                if getattr(x, "requires_grad", False) and origin.op.rules[position]:
+                    contribution = step(node, position, g)
+                    # A tensor that was used twice affects the output by both routes: they add.
+                    gradients[x] = gradients[x] + contribution if x in gradients else contribution
     return gradients
 
 
@@ -50,9 +51,10 @@ def by_the_rule(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
 
 
 def _applied(origin: Origin, position: int, g: np.ndarray) -> Any:
-    rule, inputs = origin.rule(position), origin.seen[origin.op.read_by_rules]
-    result = rule.function(g, origin.result, *inputs, **origin.options)
-    return result if type(result) is np.ndarray else guards.returned(origin.op, result)
+    op: Any = origin.op
+    inputs = origin.seen[op.read_by_rules]
+    result = op.rules[position].function(g, origin.result, *inputs, **origin.options)
+    return result if type(result) is np.ndarray else guards.returned(op, result)
 
 
 def fitted(origin: Origin, position: int, gradient: T) -> T:
@@ -61,7 +63,7 @@ def fitted(origin: Origin, position: int, gradient: T) -> T:
     if gradient.shape != x.shape:
         guards.check_broadcast(origin.op, x.shape, gradient.shape)
         gradient = unbroadcast(gradient, x.shape)
-    if gradient.dtype != x.dtype and x.dtype.kind == "f":
+    if gradient.dtype is not x.dtype and x.dtype.kind == "f":
         return gradient.astype(x.dtype)
     return gradient
 

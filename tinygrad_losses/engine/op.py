@@ -15,7 +15,7 @@ import numpy as np
 
 from . import guards, memory, modes
 from .about import About, Description
-from .graph import Node, Origin
+from .graph import Origin
 from .hints import Like, T
 from .operands import admitted
 
@@ -67,7 +67,7 @@ def remember(
 ) -> Any:
     """The result as a tensor that knows how it was made."""
     node, tape = object.__new__(kind), modes.tape.get()
-    node.requires_grad = modes.recording.get() and bool(routes(op, inputs))
+    node.requires_grad = modes.recording.get() and needs_gradient(op, inputs)
     if node.requires_grad or tape is not None:
         inputs_then, seen = memory.kept(inputs)
         node.value = memory.sealed(result)
@@ -80,13 +80,12 @@ def remember(
     return node
 
 
-def routes(op: Op, inputs: Sequence[Any]) -> list[int]:
-    """The positions of the inputs that a gradient flows back to."""
-    found = []
-    for position, x in enumerate(inputs):
-        if isinstance(x, Node) and x.requires_grad and op.rules[position] is not None:
-            found.append(position)
-    return found
+def needs_gradient(op: Op, inputs: Sequence[Any]) -> bool:
+    """Whether a gradient would flow back to any of the inputs."""
+    for x, rule in zip(inputs, op.rules):  # noqa: B905, SIM110 (this loop is the hottest)
+        if rule and getattr(x, "requires_grad", False):
+            return True
+    return False
 
 
 def define_op(
@@ -115,7 +114,9 @@ def define_op(
             "or None for an input that has no derivative"
         )
     isolated = (rule and Rule(rule.formula, guards.isolated(rule.function)) for rule in rules)
-    return Op(name, guards.isolated(forward), tuple(isolated), broadcasts, About(**about))
+    op = Op(name, guards.isolated(forward), tuple(isolated), broadcasts, About(**about))
+    vars(op)["__doc__"] = op.about.docstring(name, [str(rule.formula) for rule in rules if rule])
+    return op
 
 
 GIVEN = Op("given", np.asarray, ()).unrecorded  # the origin of a tensor that the user made

@@ -122,6 +122,10 @@ class Worksheet:
         look = 'style="width:100%;height:36rem;border:1px solid #8888" title="worksheet"'
         return f'<iframe {look} srcdoc="{escape(self.written("html"))}"></iframe>'
 
+    def _repr_markdown_(self) -> str:
+        """For exports that drop HTML."""
+        return self.written("md")
+
     def __repr__(self) -> str:
         return f"<Worksheet of {plural(len(self.questions), 'question')}: use .save('sheet.html')>"
 

@@ -81,6 +81,7 @@ square = _real(
     written="x**2",
     numpy="x**2",
     role="misfit",
+    doc="x², for each element.",
 )
 sqrt = _real(
     "sqrt",
@@ -88,6 +89,7 @@ sqrt = _real(
     Rule("1 / (2 * y)", lambda g, y, x: g / (2 * y)),
     domain="sqrt has no value below 0 and no finite slope at 0. Keep its input positive, for "
     "instance by adding a small constant.",
+    doc="The square root of each element.",
 )
 
 # Exponentials and logarithms
@@ -101,7 +103,13 @@ _LOGARITHM = (
     "a loss that takes logits; for p * log(p), use xlogy."
 )
 
-exp = _real("exp", np.exp, Rule("y", lambda g, y, x: g * y), domain=_OVERFLOW)
+exp = _real(
+    "exp",
+    np.exp,
+    Rule("y", lambda g, y, x: g * y),
+    domain=_OVERFLOW,
+    doc="e to the power of each element.",
+)
 expm1 = _real(
     "expm1",
     np.expm1,
@@ -132,6 +140,7 @@ log2 = _real(
     Rule("1 / (x * log(2))", lambda g, y, x: g / (x * math.log(2))),
     role="misfit",
     domain=_LOGARITHM,
+    doc="The logarithm to base 2.",
 )
 log10 = _real(
     "log10",
@@ -139,12 +148,23 @@ log10 = _real(
     Rule("1 / (x * log(10))", lambda g, y, x: g / (x * math.log(10))),
     role="misfit",
     domain=_LOGARITHM,
+    doc="The logarithm to base 10.",
 )
 
 # Waves
 
-sin: Op = _real("sin", np.sin, Rule("cos(x)", lambda g, y, x: g * cos(x)))
-cos: Op = _real("cos", np.cos, Rule("-sin(x)", lambda g, y, x: -g * sin(x)))
+sin: Op = _real(
+    "sin",
+    np.sin,
+    Rule("cos(x)", lambda g, y, x: g * cos(x)),
+    doc="The sine of each element, in radians.",
+)
+cos: Op = _real(
+    "cos",
+    np.cos,
+    Rule("-sin(x)", lambda g, y, x: -g * sin(x)),
+    doc="The cosine of each element, in radians.",
+)
 
 # Smooth activations
 
@@ -170,6 +190,7 @@ tanh = _real(
     np.tanh,
     Rule("1 - y**2", lambda g, y, x: g * (1 - y**2)),
     flat="tanh is flat far from 0. Standardise the inputs, or start from smaller weights.",
+    doc="The hyperbolic tangent, which squashes each element to between -1 and 1.",
 )
 softplus = _real(
     "softplus",
@@ -205,7 +226,13 @@ sign = define_op(
 root = _real(
     "sqrt", np.sqrt, Rule("1 / (2 * y)", lambda g, y, x: where(y == 0, 0, g / (2 * y + (y == 0))))
 )
-abs = define_op("abs", np.abs, Rule("sign(x)", lambda g, y, x: g * sign(x)), role="misfit")
+abs = define_op(
+    "abs",
+    np.abs,
+    Rule("sign(x)", lambda g, y, x: g * sign(x)),
+    role="misfit",
+    doc="|x|, for each element. Its slope at 0 is 0.",
+)
 relu = define_op(
     "relu",
     lambda x: np.maximum(x, 0),
@@ -239,6 +266,7 @@ maximum = define_op(
     Rule("b > a", lambda g, y, a, b: _if_larger(g, b, a)),
     broadcasts=True,
     role="shares",
+    doc="The larger of a and b, element by element. A tie shares the gradient.",
 )
 minimum = define_op(
     "minimum",
@@ -247,6 +275,7 @@ minimum = define_op(
     Rule("b < a", lambda g, y, a, b: _if_larger(g, a, b)),
     broadcasts=True,
     role="shares",
+    doc="The smaller of a and b, element by element. A tie shares the gradient.",
 )
 clip_op = define_op(
     "clip",
@@ -308,6 +337,7 @@ xlogy = define_op(
     written="a * log(b)",
     role="misfit",
     domain=_LOGARITHM,
+    doc="a * log(b), which is 0 where both are 0.",
 )
 xlog1py = define_op(
     "xlog1py",

@@ -83,7 +83,7 @@ argmin_op = _along("argmin", None)
 argmax_op = _along("argmax", None)
 mean_op = define_op(
     "mean",
-    lambda x, axis, keepdims: x.sum(axis, keepdims=keepdims) / count(x, axis),
+    lambda x, axis, keepdims: np.add.reduce(x, axis, keepdims=keepdims) / count(x, axis),
     Rule("1 / n", _mean_rule),
     numpy="x.sum(axis=axis, keepdims=keepdims) / n",
     role="shares",
@@ -106,7 +106,7 @@ def sum(x: Like[T], axis: Axis = None, keepdims: bool = False) -> T:
 def mean(x: Like[T], axis: Axis = None, keepdims: bool = False) -> T:
     """The mean along `axis`, or of everything."""
     x = floating(x)
-    if x.dtype == np.float16:  # whose sums overflow at 65,504
+    if x.dtype.itemsize == 2:  # whose sums overflow at 65,504
         return astype(mean(astype(x, np.float32), axis, keepdims), np.float16)
     return mean_op(x, axis=axis, keepdims=keepdims)
 
