@@ -1,19 +1,36 @@
-"""Regenerate every picture in docs/pictures."""
+"""Regenerate every picture in docs/pictures. The playground's needs Playwright and Chromium."""
 
 import shutil
-import subprocess
-import sys
 import tempfile
+import threading
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-COMMANDS = [
-    ["-m", "tinygrad_losses", "explain", "--logits", "5", "0", "-5", "--target", "2"],
-    [ROOT / "examples" / "iris_ce_vs_mse.py"],
-]
+from playwright.sync_api import sync_playwright
 
-with tempfile.TemporaryDirectory() as out:
-    for command in COMMANDS:
-        subprocess.run([sys.executable, *command, "--out", out], check=True)
-    for name in ("graph.png", "iris_accuracy.png", "iris_gradients.png"):
-        shutil.copy(Path(out, name), ROOT / "docs" / "pictures")
+import tinygrad_losses as tl
+from tinygrad_losses.playground.server import Server
+
+PICTURES = Path(__file__).resolve().with_name("pictures")
+
+logits = tl.Tensor([5, 0, -5], requires_grad=True)
+ce, mse = tl.cross_entropy(logits, 2), tl.mse_loss(tl.softmax(logits), tl.one_hot(2, 3))
+tl.draw(ce, mse).save(PICTURES / "graph.png")
+
+x, model = tl.Tensor([0.5, 1.5, -1.0, -1.0]), tl.nn.MLP([4, 5, 3], rng=0)
+network = tl.draw(tl.cross_entropy(model(x), 0), style="neurons", direction="right")
+network.save(PICTURES / "neurons.png")
+
+with tempfile.TemporaryDirectory() as folder:
+    tl.study.compare().save(folder)
+    for name in ("verdict.png", "gradient_against_confidence.png"):
+        shutil.copy(Path(folder, name), PICTURES)
+
+with Server(0) as server, sync_playwright() as driver:
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page.goto(server.address)
+    page.wait_for_selector("#playground[aria-busy=false]")
+    page.screenshot(path=PICTURES / "playground.png")
+    server.shutdown()

@@ -1,17 +1,28 @@
-"""Lesson 2. One outlier pulls a line fitted by MSE far more than one fitted by MAE."""
+# %% [markdown]
+# # Lesson 2. MAE and MSE
+#
+# **One measurement is badly wrong. How much does it spoil the fit?**
+#
+# A tensor can hold a whole array, and its gradient then has one derivative for each element. To
+# make one loss of many errors $e_i$, average their squares or their sizes:
+#
+# $$\text{MSE} = \frac{1}{n} \sum_i e_i^2 \qquad \text{MAE} = \frac{1}{n} \sum_i |e_i|$$
+#
+# These are the *mean squared error* and the *mean absolute error*. Fit a line with each.
 
+# %% tags=["script"]
 import argparse
 from pathlib import Path
 
+parser = argparse.ArgumentParser(description="Lesson 2. MAE and MSE")
+parser.add_argument("--out", type=Path, default="out", help="where the pictures go")
+(out := parser.parse_args().out).mkdir(parents=True, exist_ok=True)
+
+# %%
+import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.figure import Figure
 
 import tinygrad_losses as tl
-
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--out", type=Path, default="out", help="where the pictures go")
-out = parser.parse_args().out
-out.mkdir(parents=True, exist_ok=True)
 
 x = np.linspace(-1, 1, 15)
 y = 2 * x + np.random.default_rng(0).normal(0, 0.1, x.size)
@@ -29,28 +40,70 @@ def fit(loss_function, with_slope):
     return slope.item(), intercept.item()
 
 
-figure = Figure((10, 4), dpi=130, layout="constrained")
-fits, pulls = figure.subplots(1, 2)
+figure, (fits, pulls) = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
 fits.plot(x, y, "o", color="grey", label="data: y = 2x, and an outlier")
-for name, loss_function, colour in [
-    ("MSE", tl.mse_loss, "#d55e00"),
-    ("MAE", tl.mae_loss, "#009e73"),
-]:
+losses = [("MSE", tl.mse_loss, "#d55e00"), ("MAE", tl.mae_loss, "#009e73")]
+for name, loss_function, colour in losses:
     slope, intercept = fit(loss_function, with_slope=True)
-    _, constant = fit(loss_function, with_slope=False)
-    print(f"{name}: slope {slope:.2f}; best constant {constant:.3f}")
+    print(f"{name}: slope {slope:.2f}")
     fits.plot(x, slope * x + intercept, color=colour, label=name)
 
     errors = tl.Tensor(np.linspace(-3, 3, 600), requires_grad=True)
     loss_function(errors, 0, reduction="sum").backward()
     pulls.plot(errors.data, errors.grad, color=colour, label=name)
-
-print(
-    f"Notice that the constants are the mean, {y.mean():.3f}, and the median, {np.median(y):.3f}."
-)
-print("Under MSE a point pulls in proportion to its error. Under MAE all points pull equally.")
 fits.set(title="The fitted lines", xlabel="x", ylabel="y")
 pulls.set(title="How hard one point pulls", xlabel="prediction - target", ylabel="gradient")
-fits.legend()
-pulls.legend()
-figure.savefig(out / "2_mae_and_mse.png")
+for axes in (fits, pulls):
+    axes.legend()
+
+# %% [markdown]
+# ## Why the mean, and why the median
+#
+# The slope of $e^2$ is $2e$, so under MSE a point pulls in proportion to its error. The slope of
+# $|e|$ is $+1$ or $-1$, so under MAE every point pulls equally hard.
+#
+# Take the simplest model, one constant $c$. It is used once for each point, so its gradient is the
+# sum of their pulls, and descent stops where that is 0. For MSE:
+#
+# $$\frac{2}{n} \sum_i (c - y_i) = 0 \quad \text{when} \quad c = \frac{1}{n} \sum_i y_i$$
+#
+# That is the mean. For MAE, each point below $c$ adds $1/n$ and each point above it adds $-1/n$.
+# They cancel when as many lie below as above: at the median. How far away the outlier lies never
+# enters.
+
+# %%
+for name, loss_function, _ in losses:
+    print(f"{name}: best constant {fit(loss_function, with_slope=False)[1]:.3f}")
+print(f"The mean is {y.mean():.3f}, and the median {np.median(y):.3f}.")
+
+# %% [markdown]
+# ## Exercises
+#
+# **1.** One constant, four points, one of them far off. Watch the sum at the last step.
+
+# %%
+c = tl.Tensor(2.0, requires_grad=True)
+points = np.array([0.0, 1.0, 3.0, 12.0])
+error = c - points
+MSE = tl.mean(error**2)
+sheet = tl.worksheet(MSE, detail="named", title="The pull of an outlier")
+sheet
+
+# %% [markdown]
+# **2.** Now the same under MAE. What are the gradients of `error` and of `c`?
+
+# %%
+MAE = tl.mean(tl.abs(error))
+
+answers = {}  # such as {"error": [1, 1, 1, 1], "c": 4}
+if answers:
+    print(tl.mark(MAE, answers))
+
+# %% [markdown]
+# Run `tinygrad-losses play`, and
+# [drag the constant past each point](http://127.0.0.1:8642/#scene=own&expression=abs%28c%29%2Babs%28c-1%29%2Babs%28c-4%29&v.c=2).
+
+# %% tags=["script"]
+figure.savefig(out / "2_mae_and_mse.png", dpi=130)
+sheet.save(out / "2_sheet.html")
+print(f"\nThe pictures and the worksheet are in {out}")

@@ -3,41 +3,65 @@
 import ast
 import json
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 import numpy as np
 import pytest
+from samples import text_size_on_a_slide
 
 import tinygrad_losses as tl
+from tinygrad_losses.playground.model import answer
+from tinygrad_losses.views.drawing import Drawing
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+LESSONS = sorted(ROOT.glob("examples/*.py"))
+PAGES = [ROOT / "examples" / "README.md", *sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])]
+each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.name)
 
 # From hand calculation, closed forms, and Nielsen's figures recomputed.
 CLAIMS = {
-    "1_backprop.py": [r"6 \+ 16 = 22\.", r"22\.0000 times"],
-    "2_mae_and_mse.py": [
-        r"MSE: slope 0\.\d+; best constant (\S+)\nMAE: slope 1\.9\d; best constant (\S+)\n"
-        r".*the mean, \1, and the median, \2\."
+    "1_backprop": [r"6 \+ 16 = 22\.", r"22\.0000 times"],
+    "1b_gradient_descent": [r"1\.557\n.*2\.999\n.*-0\.702\n.*2\.999"],  # 3 - 2 (1 - 2 rate)⁸
+    "2_mae_and_mse": [
+        r"MSE: slope 0\.\d+\nMAE: slope 1\.9\d\n",
+        r"constant (\S+)\n.*constant (\S+)\nThe mean is \1, and the median \2\.",
     ],
-    "3_information.py": [
+    "2b_hidden_layer": ["All right: True", "as G: unsummed broadcast"],
+    "3_information": [
         r"0\.125: 3\.0 bits", r"0\.469 bits \(0\.141", r"1, 2, 1\n.*1\.414, 1\.414, 1\.414",
         r"1\.000 bits, H \+ KL = 0\.469 \+ 0\.531", r"KL\(q, p\) = 0\.737", r"2\.536, .* 1\.268",
     ],
-    "4_softmax_by_hand.py": [
-        r"q - y = (\[.*\])\n(  \w+ +loss 1\.349 +gradient \1\n){3}", r"exp made the first inf",
+    "4_softmax_by_hand": [
+        r"gradient (\[.*\])\nq - y +\1\n", r"exp made the first inf",
         r"stable +loss 1000 +gradient \[ 1\. -1\.  0\.\]",
     ],
-    "5_maximum_likelihood.py": [
-        r"Binary CE (\S+); -log\(likelihood\) / n \1\n", r"Descent: +(.*)\nClosed form: \1\n",
+    "5_maximum_likelihood": [
+        r"Binary CE: +(\S+)\n-log\(likelihood\) / n: \1\n", r"Descent: +(.*)\nClosed form: \1\n",
         r"KL\(p, q\): mean 0\.00, deviation 2\.09", r"KL\(q, p\): mean 2\.00, deviation 0\.60",
     ],
-    "6_why_mse_stalls.py": [r"0\.82 to 0\.09396", r"0\.98 to 0\.20285"],
-    "7_your_own_loss.py": [r"failed: .*rule of hasty.*\ngradcheck passed", r"d_q_true = .* fade"],
-    "iris_ce_vs_mse.py": [r"1\.4 for CE and 0\.002 for MSE"],
+    "6_why_mse_stalls": [r"0\.82 to 0\.09396", r"0\.98 to 0\.20285"],
+    "7_your_own_loss": [r"failed: .*rule of hasty.*\ngradcheck passed", r"d_q_true = .* fade"],
+    "9_inside_pytorch": [r"tensor\(\[0, 1, 1, 0\]\)", "log_softmax.*\npassed", "a second time"],
+    "iris_ce_vs_mse": [r"1\.4 for CE and 0\.002 for MSE"],
 }  # fmt: skip
+# Each lesson's `answers`, worked out on paper from the lesson's own formulas.
+SOLUTIONS = {
+    "1_backprop": '{"p": 7, "q": -8}',
+    "1b_gradient_descent": '{"value": 5, "gradient": 16}',
+    "2_mae_and_mse": '{"error": [0.25, 0.25, -0.25, -0.25], "c": 0}',
+    "2b_hidden_layer": '{"Z": (g := by_hand["H"] * (Z.data > 0)), "W1": X.T @ g, "b1": g.sum(0)}',
+    "3_information": '{"q": [-1.5, -0.5]}',
+    "4_softmax_by_hand": '{"scores": [-0.9, 0.2, 0.7]}',
+    "5_maximum_likelihood": '{"z": -0.5, "slope": -1}',
+    "6_why_mse_stalls": '{"h": 10, "z": 0.9}',
+    "7_your_own_loss": '{"q": -2.19}',
+    "9_inside_pytorch": '{"scores": [[-0.25, 0.25], [0.25, -0.25]]}',
+    "iris_ce_vs_mse": '{"x": [0.9, -0.9]}',
+}
 
 
 def assert_the_claims_hold(text):
@@ -53,26 +77,60 @@ def assert_the_claims_hold(text):
     assert saturated[~ce, accuracy].max() < saturated[ce, accuracy].min()
 
 
-@pytest.mark.parametrize("lesson", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+@each_lesson
 def test_a_lesson_runs_from_anywhere_and_prints_its_numbers(lesson, tmp_path):
     command = [sys.executable, "-X", "utf8", lesson, "--out", "a/b"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert (done.returncode, done.stderr) == (0, "")
-    for claim in [*CLAIMS[lesson.name], "Notice"]:
+    for claim in CLAIMS[lesson.stem]:
         assert re.search(claim, done.stdout), claim
-    assert list(tmp_path.glob("a/b/*.png"))
-    assert f"({lesson.name})" in PAGES[1].read_text(encoding="utf-8")
+    assert list(tmp_path.glob("a/b/*.png")) and list(tmp_path.glob("a/b/*sheet.html"))
+    assert f"({lesson.name})" in PAGES[0].read_text(encoding="utf-8")
     if lesson.name.startswith("iris"):
         assert_the_claims_hold(done.stdout)
 
-    for node in ast.walk(ast.parse(lesson.read_text(encoding="utf-8"))):
+    source = lesson.read_text(encoding="utf-8")
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Attribute) and ast.unparse(node.value) == "tl":
             assert node.attr in tl.__all__
+    for link in re.findall(r"\(http://127.0.0.1:8642/#(\S+)\)", source):
+        state = dict(parse_qsl(link))
+        assert state.items() <= answer(state)["state"].items()
+
+
+@each_lesson
+def test_its_exercise_can_be_solved_and_its_graphs_fit_a_slide(
+    lesson, tmp_path, monkeypatch, capsys
+):
+    source = lesson.read_text(encoding="utf-8").replace("seed in range(30)", "seed in range(1)")
+    solved = source.replace("answers = {}", f"answers = {SOLUTIONS[lesson.stem]}")
+    (tmp_path / lesson.name).write_text(solved, encoding="utf-8")
+    drawn = []
+    monkeypatch.setattr(Drawing, "save", lambda drawing, path: drawn.append(drawing))
+    monkeypatch.setattr(sys, "argv", [lesson.name, "--out", str(tmp_path)])
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    runpy.run_path(str(tmp_path / lesson.name))
+    assert re.search(r"(\d) of \1 marks?: all right", capsys.readouterr().out)
+    assert all(text_size_on_a_slide(drawing._repr_svg_()) >= 16 for drawing in drawn)
+
+
+@each_lesson
+def test_its_notebook_and_its_page_are_up_to_date(lesson):
+    """If not, run docs/make_lessons.py."""
+    pytest.importorskip("jupytext"), pytest.importorskip("nbconvert")
+    make = runpy.run_path(str(ROOT / "docs" / "make_lessons.py"))
+    stored = ROOT / "examples" / "notebooks" / f"{lesson.stem}.ipynb"
+    assert make["nbformat"].read(stored, as_version=4) == make["notebook_of"](lesson)
+    page, pictures = make["page_of"](lesson)
+    stored = (ROOT / "examples" / "pages" / f"{lesson.stem}.md").read_text(encoding="utf-8")
+    assert all((ROOT / "examples" / "pages" / path).exists() for path in pictures)
+    varying = r"(?m)^    (ordinary|saturated|One run) .*"  # long runs, whose digits vary
+    assert re.sub(varying, "", page) == re.sub(varying, "", stored)
 
 
 def test_the_default_study_and_the_manuals_tables_make_the_same_claims(default_study):
     assert_the_claims_hold(str(default_study))
-    for page in ("README.md", "docs/study.md"):
+    for page in ("README.md", "README.zh-CN.md", "docs/study.md"):
         assert_the_claims_hold((ROOT / page).read_text(encoding="utf-8"))
 
 
@@ -87,6 +145,14 @@ def test_a_pages_code_prints_what_it_says_and_its_links_work(page, tmp_path, mon
         assert (page.parent / link).exists(), link
 
 
+def test_the_translation_has_the_readmes_code():
+    def code(page):
+        blocks = re.findall(r"```.*?```", (ROOT / page).read_text(encoding="utf-8"), re.S)
+        return [re.sub(r"  # .*", "", block) for block in blocks]
+
+    assert code("README.zh-CN.md") == code("README.md")
+
+
 def test_the_notebook_is_stored_clean_and_shows_its_views_inline(tmp_path):
     stored = (ROOT / "examples" / "tour.ipynb").read_text(encoding="utf-8")
     assert not any(cell.get("outputs") for cell in json.loads(stored)["cells"])
@@ -95,6 +161,6 @@ def test_the_notebook_is_stored_clean_and_shows_its_views_inline(tmp_path):
     nbclient.execute(notebook, cwd=str(tmp_path))
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     kinds = [kind for output in outputs for kind in output.get("data", {})]
-    assert [kinds.count(kind) for kind in ("image/svg+xml", "text/html", "image/png")] == [3, 2, 4]
+    assert [kinds.count(kind) for kind in ("image/svg+xml", "text/html", "image/png")] == [3, 3, 4]
     assert not any(output.get("name") == "stderr" for output in outputs)
     assert "exp made the first inf" in str(outputs) and "gradcheck passed" in str(outputs)

@@ -107,6 +107,17 @@ def test_a_neurons_edges_show_their_own_weights_and_gradients():
         tl.draw(w.exp().sum(), style="neurons")
 
 
+@pytest.mark.parametrize("direction", ["down", "right"])
+@pytest.mark.parametrize("sizes", [[2, 3, 2], [2, 2, 2], [1, 6, 1], [3, 2, 1], [1, 4, 1]])
+def test_no_label_of_a_weight_hides_another(sizes, direction):
+    loss = tl.nn.MLP(sizes, rng=0)(np.ones(sizes[0])).sum()
+    source = tl.draw(loss, style="neurons", direction=direction).source
+    places = np.array(re.findall(r'label="W\d[^"]*grad.*pos="(\S+),(\S+)!"', source), float)
+    apart = (abs(places[:, None] - places) > [120, 38]).any(axis=-1)
+    assert len(places) == sizes[1] * (sizes[0] + sizes[2])
+    assert (apart | np.eye(len(places), dtype=bool)).all()
+
+
 def test_a_notebook_gets_a_png_too():
     assert tl.draw(pair()[1])._repr_png_().startswith(b"\x89PNG")
 

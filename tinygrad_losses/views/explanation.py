@@ -79,10 +79,6 @@ class Explanation:
 
     __repr__ = __str__
 
-    def _repr_markdown_(self) -> str:
-        """For exports that drop HTML."""
-        return documents.as_markdown(self._title, self._sections())
-
     def _repr_html_(self) -> str:
         values = {"title": self._title, "sections": self._sections()}
         return page("views/notebook.html", documents=documents, **values)

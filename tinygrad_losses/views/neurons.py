@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from .palette import FAINT, HEAD, INK, MUTED, PAPER, Scale
 from .trace import Trace
 
 MOST_UNITS, MOST_LABELLED_EDGES = 16, 6  # in a layer
+LABEL = np.array([125, 42])  # the room that an edge's label needs, in points
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,9 @@ class Network:
             name = trace.input_name(weights.product, weights.position)
             value = np.asarray(weights.product.origin.seen[weights.position])
             name = name if value.ndim or x is weights.source else ""
+            numbered = x not in trace.named if isinstance(x, Node) else re.fullmatch(r"c\d+", name)
+            if numbered and value.size > 1:
+                name = "hidden" if feeders else "inputs"
             self._add(weights.source, name, value, len(weights.values), weights, feeders)
         linked, last = {w.product for w, _ in self.links}, defaultdict[Node, list[_Weights]](list)
         for product in (p for p in found if p not in linked):
@@ -195,13 +199,15 @@ class _Picture:
         self._graph, self._network, self._scale, self._key = graph, network, scale, key
         self._right, self._start = direction == "right", start
         self._places: dict[tuple[Hashable, int], tuple[str, np.ndarray]] = {}
+        self._labels = defaultdict[int, list[tuple[str, np.ndarray, np.ndarray]]](list)
         self._counts: Counter[int] = Counter()
         for units in network.units.values():
             self._counts[units.depth] += min(units.count, MOST_UNITS)
         self._breadth = max(self._counts.values())
         self._size = 46 if self._breadth > 8 else 62  # points
         self._pitch = self._size + (3 if self._breadth > 8 else 150 if self._breadth < 4 else 40)
-        self._gap = (330 if self._right else 210) * (1 if len(self._counts) < 5 else 0.7)
+        gap = 330 if self._right else 260 if self._breadth <= MOST_LABELLED_EDGES else 210
+        self._gap = gap * (1 if len(self._counts) < 5 else 0.7)
 
     def draw(self) -> float:
         """Draw it, and return where the next one may start."""
@@ -221,6 +227,8 @@ class _Picture:
                 )
         for weights, key in network.links:
             self._edges(weights, key)
+        for edges in self._labels.values():
+            self._label_edges(edges)
         trace, end = network.trace, self._at(len(self._counts) - 0.35, None)
         label = labels.plain(
             trace.names[trace.output], labels.short(trace.values[trace.output].item())
@@ -286,12 +294,25 @@ class _Picture:
                 tooltip=labels.plain(*lines),
             )
             if in_layer <= MOST_LABELLED_EDGES:
-                look = {"shape": "box", "style": "filled", "fillcolor": PAPER, "color": FAINT}
-                share = 0.5 if math.isclose(*(p[int(self._right)] for p in (start, end))) else 0.33
-                self._text(
-                    labels.plain(*lines),
-                    start + share * (end - start),
-                    **look,
-                    margin="0.04,0.02",
-                    height="0",
-                )
+                self._labels[depth].append((labels.plain(*lines), start, end))
+
+    def _label_edges(self, edges: list[tuple[str, np.ndarray, np.ndarray]]) -> None:
+        look = {"shape": "box", "style": "filled", "fillcolor": PAPER, "color": FAINT}
+        for (label, _, _), at in zip(edges, _spread([e[1:] for e in edges], []), strict=False):
+            self._text(label, at, **look, margin="0.04,0.02", height="0")
+
+
+def _spread(
+    edges: list[tuple[np.ndarray, np.ndarray]], taken: list[np.ndarray]
+) -> list[np.ndarray]:
+    """A place on each edge such that no two labels meet. None at all, if there is no room."""
+    if not edges:
+        return taken
+    start, end = edges[0]
+    straight = np.isclose(start, end).any()  # slanting edges cross in the middle
+    for share in [0.5] * int(straight) + [0.33, 0.67, 0.25, 0.75, 0.5]:
+        at = start + share * (end - start)
+        clear = all((abs(at - other) > LABEL).any() for other in taken)
+        if clear and (places := _spread(edges[1:], [*taken, at])):
+            return places
+    return []
