@@ -28,7 +28,7 @@ def page_of(script):
     """The lesson with its output as Markdown, and its pictures by their paths."""
     notebook = notebook_of(script)
     with tempfile.TemporaryDirectory() as folder:
-        nbclient.execute(notebook, cwd=folder)
+        nbclient.execute(notebook, cwd=folder, coalesce_streams=True)
     for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
         assert output.get("name") != "stderr", output
         if data := output.get("data"):
