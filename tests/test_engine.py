@@ -297,3 +297,11 @@ def test_an_array_that_is_still_held_stays_the_tensors_own(view):
     optimizer.step()
     held[0] -= 5
     assert w.tolist() == [-5, 2]
+
+
+def test_a_gradient_is_never_the_array_of_a_tensor_that_a_rule_holds():
+    slope, x = tl.Tensor([2.0]), tl.Tensor([1.0], requires_grad=True)
+    slope.data *= 1
+    tl.define_op("double", lambda x: 2 * x, tl.Rule("2", lambda g, y, x: slope))(x).backward()
+    x.grad *= 5
+    assert slope.tolist() == [2]

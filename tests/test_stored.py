@@ -68,3 +68,11 @@ def test_a_deep_copy_has_a_graph_of_its_own():
         twin.data[...] = 10
         square.backward()
         assert (twin.grad, x.grad, x.item()) == (6, None, 3)
+
+
+def test_a_large_pickled_table_can_be_looked_up_and_trained():
+    table = pickle.loads(pickle.dumps(tl.nn.Embedding(100, 4, rng=0)))
+    before = table.weight.numpy()
+    table([3, 3]).sum().backward()
+    tl.optim.SGD(table.parameters(), lr=0.5).step()
+    assert_close(table.weight.data, before - (np.arange(100) == 3)[:, None])

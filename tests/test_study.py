@@ -60,7 +60,10 @@ def test_the_default_study_supports_the_three_claims(default_study):
 def test_label_noise_favours_mae():
     """The gap is a few points, so it takes many seeds to be clear."""
     study = quick(losses=["ce", "mae"], label_noise=0.4, steps=200, seeds=200)
-    assert "MAE beats CE" in study.findings[1] and "MAE beat CE from an ordinary" in study.verdict
+    assert (
+        "MAE beats CE" in study.findings[1]
+        and "MAE beat CE in accuracy from an ordinary" in study.verdict
+    )
     assert "wrong label does less harm" in study.verdict and "not compared" in study.verdict
     assert any("No loss reached 95%" in finding for finding in study.findings)
 
@@ -175,6 +178,16 @@ def test_the_verdict_comes_first_and_has_the_tables_numbers(default_study):
         assert claim in verdict
 
 
+def test_a_win_in_speed_alone_says_so_and_gives_the_accuracies(default_study):
+    outcomes = {
+        replace(c, test_accuracy=[0.8 if c.loss == "ce" else 0.81] * 30): runs
+        for c, runs in default_study._results.outcomes.items()
+    }
+    verdict = tl.study.Study(replace(default_study._results, outcomes=outcomes)).verdict
+    assert verdict.startswith("CE beat MSE in training speed from a saturated start")
+    assert verdict.count("81.0% with MSE and 80.0% with CE") == 2
+
+
 @pytest.mark.parametrize("options", [{"steps": 1, "seeds": 30}, {"steps": 100, "seeds": 5}])
 def test_a_study_too_small_claims_nothing(options, tmp_path):
     study = quick(**options)
@@ -210,7 +223,7 @@ def test_odd_names_and_gradients_are_drawn_without_a_warning(has_font, monkeypat
     losses = {"ce": "ce", "零": lambda logits, labels: (0 * logits).sum()}
     quick(data=replace(IRIS, class_names=names), losses=losses, label_noise=0.1).save(tmp_path)
     html = (tmp_path / "report.html").read_text("utf-8")
-    assert "#1 山鸢尾" in html and "#2 &lt;b&gt;" in html and names[2] in html
+    assert "#1: 山鸢尾" in html and "#2: &lt;b&gt;" in html and names[2] in html
     assert "true class and not its noisy label" in html and "against the noisy labels" in html
 
 

@@ -134,7 +134,7 @@ def _body(helper: Callable[..., Any]) -> list[Line] | None:
     (definition,) = ast.parse(inspect.getsource(helper)).body
     assert isinstance(definition, ast.FunctionDef)
     lines = []
-    for statement in definition.body[1:]:  # after the docstring
+    for statement in definition.body[bool(ast.get_docstring(definition)) :]:
         match statement:
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), value=value):
                 pass

@@ -35,10 +35,9 @@ def backpropagate(
     # Latest first: by a tensor's turn, all its uses have sent back their contributions.
     for node in reversed(history(output)):
         if node in gradients:
-            g = gradients[node] = whole(gradients[node])
-            origin = node.origin
-            for position, x in enumerate(origin.inputs):
-                if getattr(x, "requires_grad", False) and origin.op.rules[position]:
+            g = gradients[node] = whole(gradients[node])  # indexing sends it back in pieces
+            for position, x in enumerate(node.origin.inputs):
+                if getattr(x, "requires_grad", False) and node.origin.op.rules[position]:
                     contribution = step(node, position, g)
                     # A tensor that was used twice affects the output by both routes: they add.
                     gradients[x] = gradients[x] + contribution if x in gradients else contribution
@@ -63,7 +62,7 @@ def fitted(origin: Origin, position: int, gradient: T) -> T:
     if gradient.shape != x.shape:
         guards.check_broadcast(origin.op, x.shape, gradient.shape)
         gradient = unbroadcast(gradient, x.shape)
-    if gradient.dtype is not x.dtype and x.dtype.kind == "f":
+    if gradient.dtype != x.dtype and x.dtype.kind == "f":
         return gradient.astype(x.dtype)
     return gradient
 

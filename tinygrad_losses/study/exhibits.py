@@ -158,7 +158,7 @@ class Exhibits:
         for i, name in enumerate(self._results.data.class_names):
             counts = (f"{run.confusion[i, i]} of {run.confusion[i].sum()}" for run in runs)
             cells = ("diverged" if r.diverged else c for r, c in zip(runs, counts, strict=True))
-            rows.append([f"#{i + 1} {name}", *cells])
+            rows.append([f"#{i + 1}: {name}", *cells])
         return rows
 
     def _graphs(self) -> Exhibit:

@@ -64,7 +64,9 @@ def _outcome(standing: Standing) -> str:
         return "No loss won by a clear margin"
     if not winners:
         return "No loss won on both speed and accuracy"
-    return f"{_names(winners)} " + (f"beat {_names(losers)}" if len(winners) == 1 else "did best")
+    won = f"beat {_names(losers)}" if len(winners) == 1 else "did best"
+    only = " in accuracy" * (not standing.slower) + " in training speed" * (not standing.worse)
+    return f"{_names(winners)} {won}{only}"
 
 
 def _margins(standing: Standing) -> Iterator[str]:
@@ -74,11 +76,9 @@ def _margins(standing: Standing) -> Iterator[str]:
     if (behind := standing.slower or tied) and np.isfinite(steps(fastest)).any():
         paces = (_pace(c, first=c is fastest) for c in dict.fromkeys([fastest, *behind]))
         yield f"To reach {percent(best.target_accuracy)} training accuracy, {'; '.join(paces)}."
-    if behind := standing.worse or tied:
-        shares = (
-            f"{_accuracy(c):.1%} with {title(c.loss)}" for c in dict.fromkeys([best, *behind])
-        )
-        yield f"Mean accuracy on unseen samples was {listed(shares)}."
+    shown = dict.fromkeys([best, *standing.winners[:1], *standing.losers, *tied])
+    shares = (f"{_accuracy(c):.1%} with {title(c.loss)}" for c in shown)
+    yield f"Mean accuracy on unseen samples was {listed(shares)}."
 
 
 def _pace(c: Condition, first: bool) -> str:

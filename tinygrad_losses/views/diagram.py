@@ -76,7 +76,7 @@ class _Panel:
         direction: Direction,
     ) -> None:
         self._graph, self._folding, self._scale, self._ids = graph, folding, scale, ids
-        self._trace, self._direction, self._width = folding.trace, direction, WIDEST_LINE[direction]
+        self._trace, self._width = folding.trace, WIDEST_LINE[direction]
         self._heights = dict.fromkeys(folding.shown, 0)  # the most steps down to the output
         for node in reversed(self._trace.operations):
             for x in folding.sources.get(node, ()):

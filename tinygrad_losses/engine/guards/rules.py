@@ -47,9 +47,10 @@ def returned(op: Op, result: Any) -> Any:
     """What a rule returned, as an array or as pieces of one."""
     if result is None:
         raise TypeError(f"a rule of {op.name} returned None; it must return the gradient")
-    if isinstance(result, Node):
-        return result.value
-    return result if isinstance(result, Pieces) else as_array(result)
+    if isinstance(result, Pieces):
+        return result
+    # A copy, since `.grad` may keep it, and it may be the array of a tensor that the rule holds.
+    return np.array(result.value if isinstance(result, Node) else as_array(result))
 
 
 def check_broadcast(op: Op, expected: tuple[int, ...], shape: tuple[int, ...]) -> None:
