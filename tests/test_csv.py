@@ -66,6 +66,7 @@ SAME_TABLE = {
     "one unit": text([["", "厘米", "", "", ""], *ROWS]),
     "totals": text([*ROWS, ["Total", 458.6, 563.7, 179.9, ""]]),
     "totals and means": text([*ROWS, [876.5, 458.6, 563.7, 179.9, "TOTAL"], [6, 3, 4, 1, "Mean"]]),
+    "numbers for names": text(header=[1, 2, 3, 4, "kind"]),
     "years for names": text(header=[2019, 2020, 2021, 2022, "kind"]),
     **{
         name: text([[i * 7919 % 10007, *row] for i, row in enumerate(ROWS)], [name, *HEADER])
@@ -135,6 +136,8 @@ def test_a_point_that_may_mark_thousands_is_pointed_out(read):
 
 
 def test_a_first_label_that_occurs_once_is_no_header(read):
+    assert read("1,2,x\n3,4,y\n").features.tolist() == [[1, 2], [3, 4]]
+    assert len(read(text([[5, 3, 1, 2, "rare"], *ROWS], [])).labels) == 151
     data = read(text([[*ROWS[0][:4], "rare"], *ROWS[1:]], []))
     assert (data.features == IRIS.features).all() and "rare" in data.class_names
 

@@ -87,7 +87,7 @@ def _find_units(rows: list[Row], width: int) -> int | None:
     for position in range(1, min(len(rows), 20)):
         above, cells = (_padded(cells, width) for _, cells in rows[position - 1 : position + 1])
         units, names = [cells[i] for i in numeric if cells[i]], [name for name in above if name]
-        if any(map(readings, [*units, *above])):
+        if any(map(readings, [*units, *above])) or _LABEL_NAMES & {*map(folded, cells)}:
             continue
         named = all(above[i] for i in numeric if i) and len(set(names)) == len(names) > 1
         known = 2 * sum(bool(_UNIT.fullmatch(unit)) for unit in units) > len(units)
@@ -128,19 +128,21 @@ def _is_header_after_all(first: list[str], below: list[tuple[str, ...]]) -> bool
         [str(i) for i in range(len(first) - blank)] for blank in (0, 1)
     ):
         return True
-    strangers = []  # for each column that can tell, whether its first cell is unlike the rest
+    whole = [int(cell) for cell in first if cell.isdecimal() and len(cell) < 20]
+    counts_up = len(whole) > 1 and whole == [*range(whole[0], whole[0] + len(whole))]
+    words, numbers = [], []  # for each column that can tell: is its first cell unlike the rest?
     for cell, column in zip(first, below, strict=False):
         rest = [other for other in column if not is_missing(other)]
         if readings(cell) and mostly_numbers(rest):
-            numbers = [value(other) for other in rest if readings(other)]
-            low, high = min(numbers), max(numbers)
-            only_whole = cell.isdecimal() and not any(map(str.isdecimal, rest))
-            strangers.append(only_whole or not 2 * low - high <= value(cell) <= 2 * high - low)
+            values = [value(other) for other in rest if readings(other)]
+            low, high = min(values), max(values)
+            far = not 2 * low - high <= value(cell) <= 2 * high - low
+            numbers.append(far or (counts_up and not any(map(str.isdecimal, rest))))
         elif is_word(cell) and are_categories(rest):
-            strangers.append(folded(cell) not in map(folded, rest))
-            if strangers[-1] and folded(cell) in _LABEL_NAMES:
+            words.append(folded(cell) not in map(folded, rest))
+            if words[-1] and folded(cell) in _LABEL_NAMES:
                 return True
-    return any(map(is_word, first)) and 2 * sum(strangers) > len(strangers)
+    return any(words) and 2 * sum(words + numbers) > len(words + numbers)
 
 
 def _ends_in_totals(body: list[Row], width: int) -> bool:
