@@ -32,6 +32,7 @@ WORDS = vars(np) | {
     "place": lambda x, label, classes: np.eye(classes)[label] * np.asarray(x)[..., None],
     "scatter": lambda x, *key, shape: scatter(x, key[0] if type(key[0]) is tuple else key, shape),
     "prod": lambda x: x.prod(-1),
+    "reshape": lambda x, shape: np.reshape(x, shape),  # NumPy 2.0 calls it newshape
     "cast": np.asarray,
     "detach": np.asarray,
     "stack": lambda *parts, axis: np.stack(parts, axis),
