@@ -37,7 +37,9 @@ def page_of(script):
     where = {"output_files_dir": "pictures", "unique_key": script.stem}
     text, resources = MarkdownExporter().from_notebook_node(notebook, where)
     note = f"<!-- Made from {script.name} by docs/make_lessons.py. Edit the script. -->\n"
-    return note + re.sub(r"\n(\s*\n)+", "\n\n", text), resources["outputs"]
+    parts = text.split("```")  # every other one is code, whose blank lines stay
+    parts[::2] = [re.sub(r"\n(\s*\n)+", "\n\n", part) for part in parts[::2]]
+    return note + "```".join(parts), resources["outputs"]
 
 
 if __name__ == "__main__":
