@@ -87,3 +87,10 @@ def filled_in(features: np.ndarray, gaps: np.ndarray, rows: np.ndarray | slice) 
         known = features[rows, i][~gaps[rows, i]]
         features[gaps[:, i], i] = np.median(known) if known.size else 0
     return features
+
+
+def mislabelled(data: Dataset, chance: float, rng: np.random.Generator) -> np.ndarray:
+    """The labels, each changed with this chance to another class."""
+    classes, size = len(data.class_names), len(data.labels)
+    shift = (rng.random(size) < chance) * rng.integers(1, classes, size)
+    return np.asarray((data.labels + shift) % classes)

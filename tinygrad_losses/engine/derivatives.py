@@ -17,7 +17,7 @@ from .graph import Node, Origin
 from .hints import Like
 from .modes import TraceError, recording, setting, tape
 from .op import Op, Rule
-from .operands import floating, values_of
+from .operands import floating
 from .pieces import Pieces
 from .tensor import Tensor
 
@@ -106,6 +106,7 @@ def _opaque(origin: Origin, position: int) -> Op:
         )
 
     def forward(*values: Any, **options: Any) -> Any:
-        return values_of([function(*values, **options)])[0]
+        result = function(*values, **options)
+        return result.value if isinstance(result, Node) else result
 
     return Op(f"{name}_rule", forward, (Rule("?", refuse),) * (2 + len(origin.inputs)))

@@ -60,11 +60,6 @@ def admitted(op: Op, arguments: Sequence[Any]) -> tuple[list[Any], list[Any], No
     return inputs, values, tensor
 
 
-def values_of(inputs: Sequence[Any]) -> list[Any]:
-    """The inputs, with each tensor's array in its place."""
-    return [x.value if isinstance(x, Node) else x for x in inputs]
-
-
 def as_array(x: object) -> np.ndarray:
     """`x` as an array of real numbers."""
     array = np.asarray(x)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..data.dataset import mislabelled
 from ..engine.no_grad import no_grad
 from ..losses.table import BUILT_IN
 from ..nn import MLP
@@ -70,8 +71,7 @@ class Run:
         self._features, self._loss, classes = data.features, loss, len(data.class_names)
         self._model, self._viewed = (MLP([2, HIDDEN, classes], rng=rng) for _ in range(2))
         self._model[-1].weight.data *= STARTS[start]
-        shift = (rng.random(len(data.labels)) < noise) * rng.integers(1, classes, len(data.labels))
-        self.labels = (data.labels + shift) % classes
+        self.labels = mislabelled(data, noise, rng)
         self._optimizer = OPTIMIZERS[optimizer](self._model.parameters(), lr=rate)
         self._states: list[dict[str, np.ndarray]] = []
         self._curves: list[list[float]] = []  # accuracy, and each layer's gradient, at each step

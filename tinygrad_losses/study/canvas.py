@@ -90,6 +90,13 @@ def on_log_axis(axes: Axes, which: str, label: str, values: np.ndarray) -> None:
     axes.minorticks_off()
 
 
+def on_steps_axis(axes: Axes, which: str, budget: int, never: int) -> None:
+    """An axis of steps, logarithmic from 1, with a place for the runs that never got there."""
+    ticks = [n for n in (0, 1, 10, 100, 1000, 10_000) if n <= budget]
+    getattr(axes, f"set_{which}scale")("symlog", linthresh=1, linscale=0.5)
+    getattr(axes, f"set_{which}ticks")([*ticks, never], [*map(str, ticks), "never"])
+
+
 def bounded(values: Any) -> np.ndarray:
     """Values that a logarithmic axis can hold, as 0, inf and NaN cannot."""
     return np.asarray(np.clip(np.nan_to_num(values, nan=LARGEST), SMALLEST, LARGEST))

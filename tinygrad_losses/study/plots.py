@@ -13,7 +13,7 @@ from ..engine.operands import as_array
 from ..engine.ops.softmax import softmax
 from ..engine.tensor import Tensor
 from ..losses.table import Losses, chosen
-from .canvas import Looks, as_text, bounded, fits, legend, on_log_axis, panels
+from .canvas import Looks, as_text, bounded, fits, legend, on_log_axis, on_steps_axis, panels
 from .conditions import Condition, percent, steps
 from .mistakes import gradient_sizes, thinned
 from .settings import STARTS
@@ -46,9 +46,7 @@ def plot_verdict(results: Results) -> Figure:
         axes.set_yticks(range(len(rows)), [textwrap.fill(n, 18) for n in names], **as_text())
         axes.set_ylim(len(rows) - 0.5, -0.5)
         axes.axhline(len(rows) / 2 - 0.5, color="grey", linewidth=0.8)
-    ticks = [n for n in (0, 1, 10, 100, 1000, 10_000) if n <= settings.steps]
-    speed.set_xscale("symlog", linthresh=1, linscale=0.5)
-    speed.set_xticks([*ticks, never], [*map(str, ticks), "never"])
+    on_steps_axis(speed, "x", settings.steps, never)
     speed.minorticks_off()
     speed.set(title="How soon (left is better)", xlim=(-0.3, 1.6 * never))
     speed.set_xlabel(f"steps to {percent(settings.target_accuracy)} training accuracy")
@@ -117,9 +115,7 @@ def plot_rates(results: Results) -> Figure:
         axes.set_xticks(rates, [f"{rate:g}" for rate in rates])
         axes.margins(y=0.1)
         if not row:
-            ticks = [n for n in (0, 1, 10, 100, 1000, 10_000) if n <= results.settings.steps]
-            axes.set_yscale("symlog", linthresh=1, linscale=0.5)
-            axes.set_yticks([*ticks, 2 * results.settings.steps], [*map(str, ticks), "never"])
+            on_steps_axis(axes, "y", results.settings.steps, never=2 * results.settings.steps)
             axes.set_ylim(-0.3, 3.5 * results.settings.steps)
         axes.minorticks_off()
     legend(grid[0, 0], None)

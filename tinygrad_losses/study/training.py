@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import default_rng  # now, not mid-study: loading it can swallow a Ctrl-C
 
-from ..data import Dataset
+from ..data.dataset import Dataset, mislabelled
 from ..engine.backprop import backpropagate, seed_for
 from ..engine.modes import recording, setting
 from ..engine.no_grad import no_grad
@@ -106,11 +106,10 @@ def prepare(data: Dataset, settings: Settings, run: Run) -> tuple[MLP, Dataset, 
     """A run's untrained network, and its training, validation and test data."""
     rng = default_rng([run.seed, settings.seed, run.tuning])
     train, validation, test = data.split(rng)
-    classes, size = len(data.class_names), len(train.labels)
-    model = MLP([train.features.shape[1], settings.hidden, classes], rng=rng)
+    model = MLP([train.features.shape[1], settings.hidden, len(data.class_names)], rng=rng)
     model[-1].weight.data *= STARTS[run.start]
-    shift = (rng.random(size) < settings.label_noise) * rng.integers(1, classes, size)
-    return model, replace(train, labels=(train.labels + shift) % classes), validation, test
+    labels = mislabelled(train, settings.label_noise, rng)
+    return model, replace(train, labels=labels), validation, test
 
 
 def train(
