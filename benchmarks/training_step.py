@@ -1,7 +1,8 @@
 """Time one full training step (forward, cross-entropy, backward, SGD update) against peers.
 
 Needs the `benchmark` extra. Everything is float64 on one core, and the contenders take turns,
-so that a slow moment on the machine falls on all of them.
+so that a slow moment on the machine falls on all of them. Given a git revision as its argument,
+it also times the package as it was then.
 """
 
 import os
@@ -11,8 +12,13 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 import functools
+import importlib
 import statistics
+import subprocess
+import sys
+import tempfile
 import timeit
+from pathlib import Path
 
 import jax
 import mygrad
@@ -104,7 +110,15 @@ def with_torch(model, x, labels, torch=torch):
     return step
 
 
-def eager(model, x, labels):
+def rebuilt(model, tl):
+    """The same network, in the given version of the package."""
+    twin = tl.nn.MLP([*model[0].weight.shape, model[2].bias.size])
+    twin.load_state_dict(model.state_dict())
+    return twin
+
+
+def eager(model, x, labels, tl=tl):
+    model = rebuilt(model, tl)
     optimizer = tl.optim.SGD(model.parameters(), lr=RATE)
 
     def step():
@@ -133,7 +147,8 @@ def numpy_calls(model, x, labels):
     return step
 
 
-def compiled(model, x, labels):
+def compiled(model, x, labels, tl=tl):
+    model = rebuilt(model, tl)
     optimizer = tl.optim.SGD(model.parameters(), lr=RATE)
     backward = tl.compile(lambda x, labels: tl.cross_entropy(model(x), labels), model.parameters())
 
@@ -183,8 +198,23 @@ def print_table(headings, rows):
     print()
 
 
+def add_revision(revision, folder):
+    """Make contenders of the package at a git revision, which is imported under another name."""
+    command = ["git", "archive", "--prefix=earlier/", f"{revision}:tinygrad_losses"]
+    archive = subprocess.check_output(command, cwd=Path(__file__).parents[1])
+    subprocess.run(["tar", "x", "-C", folder], input=archive, check=True)
+    sys.path.append(folder)
+    for make in (eager, compiled):
+        name = f"{make.__name__} at {revision}"
+        CONTENDERS[name] = functools.partial(make, tl=importlib.import_module("earlier"))
+        RATIOS.append((make.__name__, name))
+
+
 def main():
-    rows = [measure(*network) for network in NETWORKS]
+    with tempfile.TemporaryDirectory() as folder:
+        for revision in sys.argv[1:]:
+            add_revision(revision, folder)
+        rows = [measure(*network) for network in NETWORKS]
     print_table(CONTENDERS, [[f"{t:,.0f}" for t in times.values()] for times in rows])
     ratios = [[f"{times[a] / times[b]:.2f}" for a, b in RATIOS] for times in rows]
     print_table([f"{a} / {b}" for a, b in RATIOS], ratios)
