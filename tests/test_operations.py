@@ -11,9 +11,9 @@ from samples import SAMPLES, assert_close, leaves
 
 import tinygrad_losses as tl
 from tinygrad_losses.engine import ops
-from tinygrad_losses.engine.graph import history
+from tinygrad_losses.engine.graph import topological_order
 from tinygrad_losses.engine.op import Op
-from tinygrad_losses.engine.ops import elementwise
+from tinygrad_losses.engine.ops import arithmetic, elementwise
 
 every_sample = pytest.mark.parametrize("sample", SAMPLES.values(), ids=SAMPLES)
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
@@ -52,7 +52,7 @@ def test_every_differentiable_operation_has_a_sample():
     defined = [op for module in modules for op in vars(module).values() if isinstance(op, Op)]
     graphs = [sample.slope(*leaves(sample.inputs())) for sample in SAMPLES.values()]
     # An operation of any arity is copied for each call, but keeps its description.
-    used = {id(node.origin.op.about) for node in history(*graphs) if not node.is_leaf}
+    used = {id(node.origin.op.about) for node in topological_order(*graphs) if not node.is_leaf}
     needed = [op for op in defined if any(op.rules) or op.about.role == "joins"]
     assert len(needed) > 35
     assert [op.name for op in needed if id(op.about) not in used] == []
@@ -76,7 +76,7 @@ def test_inputs_are_unchanged_and_gradients_unshared(sample):
     loss.backward()
     for tensor, original in zip(inputs, sample.inputs(), strict=True):
         assert np.array_equal(tensor.data, original)
-    nodes = [node for node in history(loss) if node.requires_grad]
+    nodes = [node for node in topological_order(loss) if node.requires_grad]
     for i, node in enumerate(nodes):
         assert isinstance(node.grad, np.ndarray)
         assert node.grad.shape == node.shape
@@ -92,7 +92,7 @@ def test_inputs_are_unchanged_and_gradients_unshared(sample):
 def test_broadcasting(shapes, name):
     rng = np.random.default_rng(0)
     values = [np.asarray(rng.uniform(0.5, 2, shape)) for shape in shapes.input_shapes]
-    op, weights = getattr(elementwise, name), rng.normal(size=shapes.result_shape)
+    op, weights = (vars(elementwise) | vars(arithmetic))[name], rng.normal(size=shapes.result_shape)
     assert_close(op(*leaves(values)), getattr(np, name)(*values))
     check_gradients(lambda a, b: (op(a, b) * weights).sum(), values)
 

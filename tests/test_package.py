@@ -15,9 +15,9 @@ import tinygrad_losses as tl
 PACKAGE = Path(tl.__file__).parent
 # From the bottom up. A module may import from its own part and from those before it.
 PARTS = [
-    "_allocator", "_text", "_files", "_pages", "data", "engine",
-    "losses", "info", "nn", "optim",
-    "formulas", "checking", "compiler", "views",
+    "_allocator", "_text", "_files", "_contents", "_pages", "data", "engine", "_renamed",
+    "losses", "info", "module", "nn", "optim",
+    "watch", "formulas", "checking", "compiler", "views",
     "torch", "playground", "practice", "study", "cli", "__main__", "__init__",
 ]  # fmt: skip
 LAYER = {name: height for height, name in enumerate(PARTS)}

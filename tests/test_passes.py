@@ -79,10 +79,10 @@ def test_each_pass_does_its_part_on_a_classifier():
     model = tl.nn.MLP([4, 5, 3], rng=0)
     compiled = tl.compile(lambda x, y: tl.cross_entropy(model(x), y), model.parameters())
     compiled(np.ones((6, 4)), np.zeros(6, int))
-    program = Program(compiled._latest._traced)
+    program = Program(compiled._latest.source, compiled._latest._traced.values())
 
     def count(word):
-        return sum(as_code(formula).count(word) for _, formula in program.lines)
+        return sum(as_code(line.formula).count(word) for line in program.lines)
 
     for improve, word, change in [
         (passes.fold_constants, "np.arange", -3),

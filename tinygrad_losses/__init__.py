@@ -8,11 +8,11 @@ array([ 0.5, -0.5])
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from . import _allocator, info, nn, optim  # noqa: F401
+from . import _allocator, _renamed, info, nn, optim  # noqa: F401
 from .engine.derivatives import grad, hessian, jacobian
-from .engine.guards.warning import SlipWarning
 from .engine.no_grad import no_grad
 from .engine.op import Rule, define_op
 from .engine.ops.arrays import broadcast_to, concatenate, reshape, stack, transpose
@@ -23,13 +23,17 @@ from .engine.ops.elementwise import (
     abs, clip, cos, exp, expm1, log, log1p, log2, log10, maximum, minimum, relu, sigmoid, sign, sin,
     softplus, sqrt, square, tanh, where, xlogy,
 )  # fmt: skip
-from .engine.ops.reductions import argmax, cumsum, matmul, max, mean, min, prod, sum
+from .engine.ops.reductions import argmax, cumsum, matmul, max, mean, min, prod
 from .engine.ops.softmax import log_softmax, logsumexp, softmax
+from .engine.ops.sums import sum
 from .engine.tensor import Tensor
 from .losses import (
     binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy, focal_loss,
     gaussian_nll_loss, hinge_loss, huber_loss, kl_loss, mae_loss, mse_loss, nll_loss, one_hot,
 )  # fmt: skip
+
+if find_spec(".watch", __name__):  # the warnings only listen, so the rest works without them
+    from .watch import SlipWarning
 
 __version__ = "0.1.0"
 

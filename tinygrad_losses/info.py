@@ -11,11 +11,11 @@ import math
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from .engine.guards import takes_axis
 from .engine.hints import Like, T
-from .engine.operands import floating
-from .engine.ops.elementwise import add, divide, log, square, subtract, xlogy
-from .engine.ops.reductions import sum
+from .engine.operands import floating, takes_axis
+from .engine.ops.arithmetic import add, divide, subtract
+from .engine.ops.elementwise import log, square, xlogy
+from .engine.ops.sums import sum
 from .losses import checks
 
 __all__ = [
@@ -104,7 +104,7 @@ def _distribution(p: Like[T], name: str, axis: int, dx: float | None) -> T:
     elif not 0 < dx < math.inf:
         raise ValueError(f"dx is the step of the grid and must be positive, but is {dx}")
     elif name == "p":
-        checks.distribution(p, what="p * dx", axis=axis, dx=dx, tolerance=_DENSITY_TOLERANCE)
+        checks.distribution(p, what="p * dx", axis=axis, dx=float(dx), tolerance=_DENSITY_TOLERANCE)
     else:  # q may spill off the grid: it counts only where p is
         checks.non_negative(p, what="densities")
     return p

@@ -1,25 +1,22 @@
-"""Layers, and the container that finds their parameters."""
+"""The layers of a network."""
 
 from __future__ import annotations
 
 import itertools
 import math
-import textwrap
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Self, TypeAlias
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from .engine import memory
-from .engine.guards import parameters, takes_axis
 from .engine.hints import Like, T
-from .engine.op import GIVEN
-from .engine.operands import as_array, operand
+from .engine.operands import operand, takes_axis
 from .engine.ops import layers
 from .engine.ops.elementwise import relu, sigmoid, tanh
 from .engine.ops.reductions import matmul
 from .engine.ops.softmax import softmax
 from .engine.tensor import Tensor
+from .module import Module
 
 __all__ = [
     "MLP", "BatchNorm1d", "Dropout", "Embedding", "LayerNorm", "LeakyReLU", "Linear", "Module",
@@ -27,112 +24,6 @@ __all__ = [
 ]  # fmt: skip
 
 Seed: TypeAlias = "int | np.random.Generator | None"
-
-
-class Module:
-    """A function with parameters. Subclasses define `forward`.
-
-    Its parameters are the leaf tensors that require gradients among its attributes, including
-    those inside other modules, lists, tuples and dicts.
-    """
-
-    training = True
-
-    def forward(self, *inputs: Any, **options: Any) -> Any:
-        """What the module computes. Call the module itself, not this."""
-        raise NotImplementedError(f"{type(self).__name__} needs a forward method")
-
-    def __call__(self, *inputs: Any, **options: Any) -> Any:
-        parameters.note_inputs(inputs)
-        return self.forward(*inputs, **options)
-
-    def __repr__(self) -> str:
-        lines = [
-            f"\n({path.removeprefix('layers.')}): {layer!r}" for path, layer in _children(self)
-        ]
-        inside = textwrap.indent("".join(lines), "  ") + "\n" if lines else self._settings()
-        return f"{type(self).__name__}({inside})"
-
-    def _settings(self) -> str:
-        return ""
-
-    def train(self, mode: bool = True) -> Self:
-        """Put this module, and all inside it, in the mode in which Dropout drops."""
-        self.training = mode
-        for _, module in _children(self):
-            Module.train(module, mode)
-        return self
-
-    def eval(self) -> Self:
-        """Leave training mode: nothing is dropped, and batch statistics are the remembered ones."""
-        Module.train(self, False)  # a subclass's own `train` may be its training loop
-        return self
-
-    def named_parameters(self) -> list[tuple[str, Tensor]]:
-        """Each parameter once, with its path, such as "layers.0.weight"."""
-        return [(path, leaf) for path, leaf in _leaves(self) if leaf.requires_grad]
-
-    def parameters(self) -> list[Tensor]:
-        """Each parameter once."""
-        return [parameter for _, parameter in self.named_parameters()]
-
-    def zero_grad(self) -> None:
-        """Forget every parameter's gradient."""
-        for _, tensor in _everything(self):
-            if isinstance(tensor, Tensor) and tensor.is_leaf:
-                tensor.zero_grad()
-
-    def state_dict(self) -> dict[str, np.ndarray]:
-        """A copy of every parameter, frozen ones too, by path. `np.savez` stores it."""
-        return {path: leaf.numpy() for path, leaf in _leaves(self)}
-
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Take the values from a `state_dict`. If any does not fit, nothing is changed."""
-        leaves = dict(_leaves(self))
-        missing, unknown = sorted(leaves.keys() - set(state)), sorted(set(state) - leaves.keys())
-        if missing or unknown:
-            raise ValueError(
-                f"this state is from another model: it lacks {missing} and has extra {unknown}"
-            )
-        arrays = {path: as_array(state[path]) for path in leaves}
-        for path, leaf in leaves.items():
-            if arrays[path].shape != leaf.shape:
-                raise ValueError(
-                    f"{path} has shape {arrays[path].shape} in the state but {leaf.shape} in the "
-                    "model; build the model with the sizes that it was saved with"
-                )
-        for path, leaf in leaves.items():
-            memory.overwrite(leaf, arrays[path])
-
-
-def _leaves(module: Module) -> list[tuple[str, Tensor]]:
-    """The parameters, frozen ones too, but no stored activation."""
-    found = {path: x for path, x in _everything(module) if isinstance(x, Tensor)}
-    parameters.check_members(found)
-    return [
-        (p, x) for p, x in found.items() if x.is_leaf and (x.requires_grad or x.origin is GIVEN)
-    ]
-
-
-def _everything(x: Any, path: str = "", seen: set[int] | None = None) -> Iterator[tuple[str, Any]]:
-    """Whatever a module holds, at any depth, each once and with its path."""
-    seen = {id(x)} if seen is None else seen
-    members = vars(x) if isinstance(x, Module) else x
-    for key, member in members.items() if isinstance(members, dict) else enumerate(members):
-        if id(member) not in seen:
-            seen.add(id(member))
-            yield f"{path}{key}", member
-            if isinstance(member, Module | dict | list | tuple):
-                yield from _everything(member, f"{path}{key}.", seen)
-
-
-def _children(module: Module) -> list[tuple[str, Module]]:
-    """The modules that are inside this one and inside no other."""
-    found: list[tuple[str, Module]] = []
-    for path, x in _everything(module):
-        if isinstance(x, Module) and not (found and path.startswith(f"{found[-1][0]}.")):
-            found.append((path, x))
-    return found
 
 
 class Linear(Module):
@@ -153,7 +44,8 @@ class Linear(Module):
         return product if self.bias is None else product + self.bias
 
     def _settings(self) -> str:
-        return "{}, {}".format(*self.weight.shape) + ", bias=False" * (self.bias is None)
+        sizes = "{}, {}".format(*self.weight.shape)
+        return f"{sizes}, bias=False" if self.bias is None else sizes
 
 
 class Embedding(Module):

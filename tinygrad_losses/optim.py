@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .engine import memory, modes
-from .engine.guards import loops
+from .engine import events
+from .engine.graph import assign
 from .engine.operands import unwrapped
 from .engine.tensor import Tensor
 
@@ -21,7 +21,8 @@ class Optimizer:
 
     def __init__(self, params: Iterable[Tensor], lr: float, weight_decay: float) -> None:
         self.params = parameter_list(params)
-        loops.note_optimised(self.params)
+        for listener in events.optimizer_made:
+            listener(self.params)
         self.lr: float | np.ndarray = _within("lr", lr)
         self.weight_decay = _within("weight_decay", weight_decay)
 
@@ -32,9 +33,11 @@ class Optimizer:
 
     def step(self) -> None:
         """Update every parameter that has a gradient and is not frozen."""
-        loops.check_step(self.params)
-        modes.quiet().run(self._update, self.params)
+        for listener in events.step_starts:
+            listener(self.params)
+        self._update(self.params)
 
+    @np.errstate(all="ignore")
     def _update(self, params: list[Tensor]) -> None:
         for parameter in params:
             if parameter.grad is not None and parameter.requires_grad:
@@ -43,7 +46,10 @@ class Optimizer:
                     gradient = gradient.astype(np.float32)
                 if self.weight_decay:
                     gradient = gradient + self.weight_decay * parameter.value
-                memory.subtract(parameter, np.asarray(self._change(parameter, gradient)))
+                # The result takes the parameter's shape and dtype, or else this is an error.
+                new = np.empty_like(parameter.value)
+                np.subtract(parameter.value, self._change(parameter, gradient), new)
+                assign(parameter, new)
 
     def _change(self, parameter: Tensor, gradient: np.ndarray) -> Any:
         raise NotImplementedError

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._text import printable
-from ..engine.backprop import by_the_rule
+from ..engine.backprop import apply_rule
 from ..engine.graph import Origin
 from ..engine.ops import elementwise, softmax
 from ..formulas import operations
@@ -28,7 +28,7 @@ _VOCABULARY: dict[str, Any] = {
 def disagreement(origin: Origin, position: int) -> str:
     """A sentence, if the formula has a value and no reading of it gives the function's result."""
     g = np.random.default_rng(0).uniform(1, 2, origin.result.shape)
-    computed, rule = by_the_rule(origin, position, g), origin.rule(position)
+    computed, rule = apply_rule(origin, position, g), origin.rule(position)
     values = [r for r in readings(origin, position, g) if r.shape == computed.shape]
     tolerance = 1e-9 * np.abs(computed).max(initial=0)
     if not values or not np.isfinite([computed, *values]).all():

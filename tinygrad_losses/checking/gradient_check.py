@@ -10,11 +10,10 @@ from typing import Any, Literal
 import numpy as np
 
 from .._text import plural, printable
-from ..engine import memory
 from ..engine.backprop import backpropagate
-from ..engine.graph import Node, history
-from ..engine.guards.rules import is_ours
+from ..engine.graph import Node, identical, topological_order
 from ..engine.hints import Like
+from ..engine.isolation import is_ours
 from ..engine.modes import recording, setting
 from ..engine.operands import Wrapper, unwrapped
 from ..engine.tensor import Tensor
@@ -54,7 +53,7 @@ def gradcheck(f: Callable[..., Tensor], *inputs: Like[Tensor]) -> Verdict:
     >>> gradcheck(tl.softmax, [1.0, 2.0]).status, gradcheck(tl.abs, 0.0).status
     ('passed', 'inconclusive')
     """
-    f = Wrapper.taking_tensors(f, inputs)
+    f = _taking_tensors(f, inputs)
     with setting(recording, True):
         point = Point(f, arguments_for(f, [unwrapped(x) for x in inputs]))
         if not inputs:
@@ -66,6 +65,12 @@ def gradcheck(f: Callable[..., Tensor], *inputs: Like[Tensor]) -> Verdict:
             return Verdict(
                 verdict.status, " ".join([verdict.message, *blame, *_misleading(output)])
             )
+
+
+def _taking_tensors(f: Callable[..., Any], inputs: tuple[Any, ...]) -> Callable[..., Any]:
+    """`f`, which may have been written for PyTorch's tensors, as a function of the engine's."""
+    wrapper = next((x for x in inputs if isinstance(x, Wrapper)), None)
+    return f if wrapper is None else lambda *tensors: f(*map(wrapper.around, tensors))
 
 
 def _check_takes_nothing(point: Point) -> None:
@@ -84,7 +89,7 @@ def _compare(point: Point) -> Verdict:
     elements = _elements_to_check(point, output)
     if not np.isfinite(output.value).all():
         return Verdict("inconclusive", "the function is not finite here; check another point.")
-    if not memory.same(output.value, point.evaluate().value):
+    if not identical(output.value, point.evaluate().value):
         return Verdict("inconclusive", "two calls gave two results; fix what is random first.")
 
     jacobians = {x: np.zeros((output.size, len(chosen))) for x, chosen in elements.items()}
@@ -94,7 +99,7 @@ def _compare(point: Point) -> Verdict:
         for x, chosen in elements.items():
             jacobians[x][row] = gradients[x].flat[chosen] if x in gradients else 0
 
-    connected, doubts, count = set(history(output)), [], 0
+    connected, doubts, count = set(topological_order(output)), [], 0
     for x, chosen in elements.items():
         verdict = _compare_leaf(point, output, x, chosen, jacobians[x], noise)
         if verdict is None:
@@ -102,7 +107,8 @@ def _compare(point: Point) -> Verdict:
         if verdict.status == "failed":
             return verdict
         if x in connected:
-            doubts += [verdict] * (not verdict)
+            if not verdict:
+                doubts.append(verdict)
             count += jacobians[x].size
     if failure := _compare_scaled(point, output, elements, jacobians):
         return Verdict("failed", failure)
@@ -219,13 +225,8 @@ def _compare_scaled(
 
 def _uses(output: Node) -> list[tuple[Node, int]]:
     """Each tensor and input whose rule the backward pass uses, in its order."""
-    nodes = (node for node in reversed(history(output)) if node.requires_grad)
-    return [
-        (node, i)
-        for node in nodes
-        for i, x in enumerate(node.origin.inputs)
-        if getattr(x, "requires_grad", False) and node.origin.op.rules[i]
-    ]
+    nodes = (node for node in reversed(topological_order(output)) if node.requires_grad)
+    return [(node, i) for node in nodes for i, _ in node.origin.op.routes(node.origin.inputs)]
 
 
 def _misleading(output: Node) -> list[str]:

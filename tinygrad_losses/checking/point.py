@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._text import printable
-from ..engine import memory
-from ..engine.graph import Node, history
+from ..engine.graph import Node, read_only, topological_order
 from ..engine.operands import as_array, unwrapped
 from ..engine.tensor import Tensor
 
@@ -44,14 +43,14 @@ class Point:
     @contextmanager
     def with_captured(self) -> Iterator[None]:
         """Add the leaves that outlive a call, in float64. Afterwards they are as they were."""
-        first, second = history(self.evaluate()), set(history(self.evaluate()))
+        first, second = topological_order(self.evaluate()), set(topological_order(self.evaluate()))
         old = [x for x in first if x in second and x.requires_grad and x not in self.leaves]
         kept = [(x, x.value, x.origin) for x in old]
         self.captured = [x for x in old if x.is_leaf]
         self._computed_outside = [x for x in old if not x.is_leaf]
         try:
             for x in self.captured:
-                x.value = memory.sealed(x.value.astype(np.float64))
+                x.value = read_only(x.value.astype(np.float64))
                 name = printable(x.name) if x.name else f"of shape {x.shape}"
                 self.leaves[x] = f"the captured tensor {name}"
             yield
@@ -63,7 +62,7 @@ class Point:
         """The function's values when one element of a leaf has another value."""
         original, changed = leaf.value, leaf.value.copy()
         changed.flat[element] = value
-        leaf.value = memory.sealed(changed)
+        leaf.value = read_only(changed)
         try:
             return self.evaluate().value.astype(float).ravel()
         finally:
@@ -90,6 +89,6 @@ def arguments_for(f: Callable[..., Any], inputs: Sequence[Any]) -> list[Tensor]:
             output = Point(f, trial).evaluate()
         except (IndexError, TypeError):
             continue
-        if x in set(history(output)) or (last and not output.requires_grad):
+        if x in set(topological_order(output)) or (last and not output.requires_grad):
             arguments = trial
     return arguments

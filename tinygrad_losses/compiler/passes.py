@@ -11,6 +11,7 @@ import numpy as np
 from ..formulas.printer import as_code
 from ..formulas.tree import Formula, call, literal, substituted, symbol
 from .program import Program
+from .source import Line
 
 _OF_THE_TYPE = ("shape", "ndim", "size", "dtype")
 _UFUNCS = {("+", 2): "add", ("-", 2): "subtract", ("*", 2): "multiply", ("/", 2): "divide",
@@ -20,13 +21,14 @@ _UFUNCS = {("+", 2): "add", ("-", 2): "subtract", ("*", 2): "multiply", ("/", 2)
 def fold_constants(program: Program) -> None:
     """Whatever depends only on shapes, such as the 1 / n of a mean, has its value already."""
     lines, program.lines = program.lines, []
-    for name, formula in lines:
+    for line in lines:
+        name, formula = line.target, line.formula
         of_the_type = formula.kind == "attribute" and formula.head in _OF_THE_TYPE
         known = of_the_type or program.constants.issuperset(formula.symbols())
         if known and name not in program.pinned:
             program.constants.add(name)
         else:
-            program.lines.append((name, formula))
+            program.lines.append(line)
 
 
 def share_repeats(program: Program) -> None:
@@ -37,11 +39,11 @@ def share_repeats(program: Program) -> None:
         if isinstance(x := program.values[name], np.ndarray):
             same[name] = symbol(first.setdefault((x.shape, x.dtype, x.tobytes()), name))
     lines, program.lines = program.lines, []
-    for name, formula in lines:
-        formula = substituted(formula, same)
+    for line in lines:
+        name, formula = line.target, substituted(line.formula, same)
         earlier = name if name in program.pinned else first.setdefault(as_code(formula), name)
         if earlier == name:
-            program.lines.append((name, formula))
+            program.lines.append(line._replace(formula=formula))
         else:
             same[name] = symbol(earlier)
     program.results = [same.get(name, symbol(name)).head for name in program.results]
@@ -49,7 +51,7 @@ def share_repeats(program: Program) -> None:
 
 def sum_by_products(program: Program) -> None:
     """A sum over the samples is a product with ones, which BLAS does several times faster."""
-    for i, (name, (kind, head, parts)) in enumerate(program.lines):
+    for i, (name, (kind, head, parts), *_) in enumerate(program.lines):
         x, *others = (_for_blas(program, part) for part in parts or [literal(0)])
         if x is None:
             continue
@@ -57,40 +59,30 @@ def sum_by_products(program: Program) -> None:
         short = x.ndim == 1 and not others and x.size <= 256  # NumPy's long sums round better
         if (kind, head) == ("method", "sum") and (down_the_rows or short):
             ones = program.constant(np.ones(len(x), x.dtype))
-            program.lines[i] = name, Formula("method", "dot", (ones, parts[0]))
+            program.lines[i] = Line(name, Formula("method", "dot", (ones, parts[0])))
         elif head == "@" and others[0] is not None:
-            program.lines[i] = name, Formula("method", "dot", parts)  # the same, and sooner called
+            program.lines[i] = Line(name, Formula("method", "dot", parts))  # as @, but quicker
 
 
 def write_in_place(program: Program) -> None:
     """A result goes into an array that is not used again, in place of a new one."""
     needed_until: dict[str, float] = defaultdict(int, dict.fromkeys(program.results, math.inf))
-    for i, (name, formula) in reversed(list(enumerate(program.lines))):
+    for i, (name, formula, *_) in reversed(list(enumerate(program.lines))):
         # Anything but a new array may be a view, which keeps its inputs in use.
         until = i if _makes_an_array(formula) else max(i, needed_until[name])
         for x in formula.symbols():
             needed_until[x] = max(needed_until[x], until)
-    ours = {name for name, formula in program.lines if _makes_an_array(formula)}
-    for i, (name, formula) in enumerate(program.lines):
+    ours = {name for name, formula, *_ in program.lines if _makes_an_array(formula)}
+    for i, (name, formula, *_) in enumerate(program.lines):
         if (ufunc := _as_ufunc(formula)) and np.ndim(y := program.values[name]):
             for x in ufunc.symbols():
                 fits = x in ours and _type_of(program.values[x]) == _type_of(y)
                 if fits and needed_until[x] == i:
                     out = Formula("keyword", "out", (symbol(x),))
-                    program.lines[i] = name, call(ufunc.head, *ufunc.parts, out)
+                    program.lines[i] = Line(name, call(ufunc.head, *ufunc.parts, out))
 
 
 PASSES = (fold_constants, share_repeats, sum_by_products, write_in_place)
-
-
-def hand_over(program: Program) -> None:
-    """Make each gradient an array of its own, for `.grad` to keep."""
-    free = {name for name, formula in program.lines if _makes_an_array(formula)}
-    for i, name in enumerate(program.results[1:], start=1):
-        if name in free and np.ndim(program.values[name]):
-            free.remove(name)
-        else:
-            program.results[i] = program.add(call("np.array", symbol(name)), None).head
 
 
 def _as_ufunc(formula: Formula) -> Formula | None:

@@ -1,4 +1,4 @@
-"""Writing a traced step as a NumPy function that a person could have written."""
+"""The code generator: a traced step as a NumPy function that a person could have written."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ import keyword
 import re
 import unicodedata
 from collections import Counter
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,107 +27,136 @@ LARGEST_LITERAL = 20  # elements; a larger constant becomes an argument
 COMMENT_COLUMN = 52
 
 
+class Line(NamedTuple):
+    """target = formula. A check has no target."""
+
+    target: str
+    formula: Formula
+    comment: str = ""
+    # If the line must run as it is, such as a check or a user's function: its tensor in the trace.
+    pinned: Node | None = None
+
+
+def statements(lines: Iterable[Line]) -> Iterator[str]:
+    """The lines as code. After one whose shape depends on the values, the shape is checked."""
+    for target, formula, comment, pinned in lines:
+        yield _commented(f"{target} = {as_code(formula)}" if target else as_code(formula), comment)
+        if pinned is not None and spelling.shape_may_vary(pinned):
+            kind = as_code(literal((pinned.shape, pinned.dtype)))
+            yield f"if ({target}.shape, {target}.dtype) != {kind}:"
+            yield _commented("    return None", "the code below is for that shape: trace again")
+
+
+def definition(arguments: Iterable[str], body: Iterable[str], results: list[str]) -> str:
+    """The function `step`, which returns the loss and a list of the gradients."""
+    loss, *gradients = results
+    body = [*body, "", f"return {loss}, [{', '.join(gradients)}]"]
+    indented = "".join(f"    {line}".rstrip() + "\n" for line in body)
+    return f"def step({', '.join(arguments)}):\n{indented}"
+
+
+def _commented(code: str, comment: str) -> str:
+    return f"{code:<{COMMENT_COLUMN}}  # {printable(comment)}" if comment else code
+
+
 class Source:
-    """The `text` of one step. It is for reading; what runs is the same step after the passes."""
+    """One step: its `forward` and `backward` lines, which lead from `arguments` to `results`.
+
+    The arguments are the caller's arrays, and then the tensors that the step reads. Besides
+    NumPy's functions, the lines call `helpers` and the user's `own_functions`.
+    """
 
     def __init__(self, traced: Traced) -> None:
-        self._tensors: list[Node] = []
-        self._functions: dict[str, Function] = {}
+        self.arguments: dict[str, Node] = {}
+        self.own_functions: dict[str, Function] = {}
         self._code: dict[Node, Formula] = {}  # a variable, or an expression that is used only once
         self._constants: dict[tuple[Any, ...], Formula] = {}
-        self._lines: list[str] = []
 
         nodes = traced.needed()
         self._uses = Counter(x for node in nodes for x in node.origin.inputs if isinstance(x, Node))
         self._uses.update([traced.loss, *traced.gradients.values()])
         self._live = set(nodes)
         helpers = filter(None, (spelling.helper_of(node.origin) for node in nodes))
-        self._helpers = dict.fromkeys(f for h in helpers for f in spelling.with_its_helpers(h))
-        taken = ["np", "step", *map(spelling.printed_name, self._helpers)]
-        self._names = Names([*taken, *keyword.kwlist, *dir(builtins)])
+        needed = (f for helper in helpers for f in spelling.with_its_helpers(helper))
+        self.helpers = {spelling.printed_name(f): f for f in needed}
+        self.names = Names(["np", "step", *self.helpers, *keyword.kwlist, *dir(builtins)])
 
         for argument in traced.arguments:
-            self._code[argument] = self._name(argument.name, "array")
+            self._add_argument(argument, "array")
         known = {*traced.arguments, traced.seed}
-        for leaf in dict.fromkeys([*traced.gradients, *(n for n in nodes if not n.origin.inputs)]):
+        for leaf in dict.fromkeys([*traced.gradients, *(n for n in nodes if n.is_leaf)]):
             if leaf not in known:
-                self._add_argument(leaf)
-        in_backward = {node for application in traced.backward for node in application.nodes}
-        self._write_forward(traced, [n for n in nodes if n.origin.inputs and n not in in_backward])
-        self._write_backward(traced)
-        self.text = self._assemble(traced)
+                self._add_argument(leaf, "p" if leaf.requires_grad else "constant")
+        known |= {node for application in traced.backward for node in application.nodes}
+        self._gradient_name = functools.cache(lambda x: self._name(f"d_{self._text(x)}", "d"))
+        self.forward = [*self._forward(traced, [n for n in nodes if not (n.is_leaf or n in known)])]
+        self.backward = [*self._backward(traced)]
+        gradients = (self._gradient_name(parameter).head for parameter in traced.gradients)
+        self.results = [self._text(traced.loss), *gradients]
 
-    def _write_forward(self, traced: Traced, nodes: list[Node]) -> None:
-        self._lines.append("# Forward")
-        # A tensor whose gradient gets a line needs a name, for that line to be d_ of it.
-        needs_name = {a.x for a in traced.backward if a.nodes and a.nodes[-1] in self._live}
-        for node in nodes:
-            varies = spelling.shape_may_vary(node)
-            if spelling.checks(node) and not self._uses[node]:
-                self._line(as_code(self._expression(node)))
-            elif node.name is not None or node in needs_name or node is traced.loss or varies:
-                self._assign(node, self._variable_for(node, traced.loss))
-            else:
-                self._inline(node)
-            if varies:
-                self._line(f"if {self._text(node)}.shape != {node.shape}:")
-                self._line("    return None", "the code below is for that shape: trace again")
-
-    def _write_backward(self, traced: Traced) -> None:
-        self._lines += [
+    @property
+    def text(self) -> str:
+        """A module that needs NumPy alone, unless the step has operations of the user's own."""
+        body = [
+            '"""The loss and its gradients.',
+            "",
+            *(f"{name}: {x.dtype} {x.shape}" for name, x in self.arguments.items()),
+            *(f"{name}: your own function, not printed here" for name in self.own_functions),
+            '"""',
+            "# Forward",
+            *statements(self.forward),
             "",
             "# Backward. d_v is the gradient of the loss with respect to v. In each rule, x (or a",
             "# and b) is the operation's input, y its output, and g the gradient of that output.",
+            *statements(self.backward),
         ]
-        gradient_name = functools.cache(lambda x: self._name(f"d_{self._text(x)}", "d"))
+        step = definition(self.arguments, body, self.results)
+        helpers = map(spelling.printed, self.helpers.values())
+        return "\n\n".join(["import numpy as np\n", step, *helpers])
+
+    # Statements
+
+    def _forward(self, traced: Traced, nodes: list[Node]) -> Iterator[Line]:
+        # A tensor whose gradient gets a line needs a name, for that line to be d_ of it.
+        needs_name = {a.x for a in traced.backward if a.nodes and a.nodes[-1] in self._live}
+        for node in nodes:
+            if spelling.checks(node) and not self._uses[node]:
+                yield Line("", self._expression(node), pinned=node)
+            elif node.name is not None or node in needs_name or node is traced.loss:
+                yield self._assign(node, self._variable_for(node, traced.loss))
+            else:
+                yield from self._inline(node)
+
+    def _backward(self, traced: Traced) -> Iterator[Line]:
         if traced.seed in self._live:
-            self._code[traced.seed] = gradient_name(traced.loss)
-            one = as_code(literal(traced.seed.value))
-            self._line(f"{self._text(traced.seed)} = {one}", "the loss with respect to itself")
+            name = self._code[traced.seed] = self._gradient_name(traced.loss)
+            yield Line(name.head, literal(traced.seed.value), "the loss with respect to itself")
         rules = {}
         for application in traced.backward:
             rules[application.x] = application.rule
             for node in application.nodes:
                 if node in self._live and node is application.nodes[-1]:
-                    self._assign(node, gradient_name(application.x), application.rule)
+                    yield self._assign(node, self._gradient_name(application.x), application.rule)
                 elif node in self._live:
-                    self._inline(node, application.rule)
-
-        results = []
+                    yield from self._inline(node, application.rule)
         for parameter, gradient in traced.gradients.items():
-            name, code = as_code(gradient_name(parameter)), self._text(gradient)
+            name, code = self._gradient_name(parameter), self._code[gradient]
             if name != code or not spelling.is_new_array(gradient):
                 rule = rules.get(parameter, "the loss itself")
-                self._line(f"{name} = np.array({code})", f"{rule}; an array of its own")
-            results.append(name)
-        self._lines += ["", f"return {self._text(traced.loss)}, [{', '.join(results)}]"]
+                yield Line(name.head, call("np.array", code), f"{rule}; an array of its own")
 
-    def _assemble(self, traced: Traced) -> str:
-        arguments = [*traced.arguments, *self._tensors]
-        notes = [f"{self._text(x)}: {x.dtype} {x.shape}" for x in arguments]
-        notes += [f"{name}: your own function, not printed here" for name in self._functions]
-        body = ['"""The loss and its gradients.', "", *notes, '"""', *self._lines]
-        step = f"def step({', '.join(map(self._text, arguments))}):\n"
-        step += "".join(f"    {line}".rstrip() + "\n" for line in body)
-        return "\n\n".join(["import numpy as np\n", step, *map(spelling.printed, self._helpers)])
+    def _assign(self, node: Node, variable: Formula, comment: str = "") -> Line:
+        expression, self._code[node] = self._expression(node), variable
+        return Line(variable.head, expression, comment, node if spelling.is_pinned(node) else None)
 
-    # Statements
-
-    def _line(self, code: str, comment: str = "") -> None:
-        padded = f"{code:<{COMMENT_COLUMN}}  # {printable(comment)}"
-        self._lines.append(padded if comment else code)
-
-    def _assign(self, node: Node, variable: Formula, comment: str = "") -> None:
-        self._line(f"{as_code(variable)} = {as_code(self._expression(node))}", comment)
-        self._code[node] = variable
-
-    def _inline(self, node: Node, comment: str = "") -> None:
+    def _inline(self, node: Node, comment: str = "") -> Iterator[Line]:
         """Leave a short expression that is used once to be written where it is used."""
         expression = self._expression(node)
-        if self._uses[node] == 1 and len(as_code(expression)) <= LONGEST_INLINE:
+        is_short = len(as_code(expression)) <= LONGEST_INLINE
+        if is_short and self._uses[node] == 1 and not spelling.is_pinned(node):
             self._code[node] = expression
         else:
-            self._assign(node, self._name(None, "t"), comment)
+            yield self._assign(node, self._name(None, "t"), comment)
 
     # Expressions
 
@@ -141,27 +171,27 @@ class Source:
     def _operand(self, x: Any) -> Formula:
         if isinstance(x, Node):
             return self._code[x]
-        if not isinstance(x, np.ndarray) or 0 < x.size <= LARGEST_LITERAL:
+        if not isinstance(x, np.ndarray) or (0 < x.size <= LARGEST_LITERAL and x.itemsize <= 8):
             return literal(x)
         key = x.shape, x.dtype, x.tobytes()
         if key not in self._constants:
-            self._constants[key] = self._add_argument(Tensor(x))
+            self._constants[key] = self._add_argument(Tensor(x), "constant")
         return self._constants[key]
 
     def _function(self, node: Node) -> str:
         op, options = node.origin.op, node.origin.options
         function = functools.partial(op.forward, **options) if options else op.forward
-        known = (name for name, other in self._functions.items() if other is function)
+        known = (name for name, other in self.own_functions.items() if other is function)
         name = next(known, None) or as_code(self._name(op.name, "operation"))
-        self._functions[name] = function
+        self.own_functions[name] = function
         return name
 
     # Names
 
-    def _add_argument(self, tensor: Node) -> Formula:
-        self._tensors.append(tensor)
-        self._code[tensor] = self._name(tensor.name, "p" if tensor.requires_grad else "constant")
-        return self._code[tensor]
+    def _add_argument(self, tensor: Node, otherwise: str) -> Formula:
+        name = self._code[tensor] = self._name(tensor.name, otherwise)
+        self.arguments[name.head] = tensor
+        return name
 
     def _variable_for(self, node: Node, loss: Node) -> Formula:
         x = node.origin.inputs[0]
@@ -176,5 +206,5 @@ class Source:
         text = unicodedata.normalize("NFKC", "" if wanted is None else str(wanted))
         name = re.sub(r"\W+", "_", text).strip("_")
         return symbol(
-            self._names.new(name) if name.isidentifier() else self._names.numbered(otherwise)
+            self.names.new(name) if name.isidentifier() else self.names.numbered(otherwise)
         )

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.graph import Node, Origin
-from ..engine.guards.rules import is_ours
+from ..engine.isolation import is_ours
 from ..formulas import operations
 from ..formulas.tree import Formula, literal
 
@@ -81,3 +81,8 @@ def shape_may_vary(node: Node) -> bool:
 def checks(node: Node) -> bool:
     """Whether the node is there to raise an error on bad values."""
     return node.origin.op.about.role == "checks"
+
+
+def is_pinned(node: Node) -> bool:
+    """Whether the node must be computed at every call, exactly as it is written."""
+    return checks(node) or shape_may_vary(node)

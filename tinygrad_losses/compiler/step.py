@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import guards, modes
 from ..engine.graph import Node
-from ..engine.guards.warning import warn
 from ..engine.hints import Like
 from ..engine.operands import as_array
-from ..engine.tensor import Tensor, added
+from ..engine.tensor import Tensor, store
 from ..optim import parameter_list
-from .passes import PASSES, hand_over
+from ..watch.warning import warn
+from .passes import PASSES
 from .program import Program
 from .source import Source
 from .surroundings import Surroundings
@@ -24,6 +23,25 @@ from .tracing import trace
 
 _VALUE, _KIND = attrgetter("value"), attrgetter("shape", "dtype")
 _SIGNATURE = attrgetter("value.shape", "value.dtype", "requires_grad")
+
+_REPLACED = (
+    "a parameter was replaced after compile(). The step now uses the new tensor, but it is not "
+    "among the params, so it gets no gradient. Compile again, or change values in place with "
+    "`weight.data = ...`."
+)
+_RANDOM = (
+    "the loss function draws random numbers, which compiled code would freeze, so it is traced at "
+    "every call and is slow. Draw them outside and pass them as an argument, or use nn.Dropout."
+)
+_UNWATCHABLE = (
+    "the loss function uses `{}`, and compile() cannot tell when what that gives has changed, so "
+    "the function is traced at every call and is slow. Use it outside the function, and pass any "
+    "numbers from it as an argument."
+)
+_STATEFUL = (
+    "the loss function both reads and changes `{}`, which compiled code cannot do, so the function "
+    "is traced at every call and is slow. Change it outside, and pass it as an argument."
+)
 
 
 def compile(loss_function: Callable[..., Tensor], params: Iterable[Tensor]) -> CompiledStep:
@@ -44,6 +62,8 @@ def compile(loss_function: Callable[..., Tensor], params: Iterable[Tensor]) -> C
 class CompiledStep:
     """A compiled step. It traces once for each combination of shapes and dtypes that it meets."""
 
+    _has_warned = False
+
     def __init__(self, loss_function: Callable[..., Tensor], params: list[Tensor]) -> None:
         self._loss_function, self._params = loss_function, params
         self._versions: dict[tuple[Any, ...], _Version] = {}
@@ -62,23 +82,22 @@ class CompiledStep:
         version = self._versions.get(key)
         if version is None or (result := version.run(values)) is None:
             version = _Version(self._loss_function, self._params, values)
-            self._check_replaced(version, self._versions.get(key))
+            self._warn_about(version, self._versions.get(key, self._latest))
             self._versions[key], result = version, version.first_result()
         self._latest = version
         loss, gradients = result
-        guards.check_pass(version.trained)
-        for p, gradient in zip(version.trained, gradients, strict=True):
-            p.grad = gradient if p.grad is None else added(p.grad, gradient)
+        store(dict(zip(version.trained, gradients, strict=True)))
         return float(loss.item() if loss.ndim else loss)
 
-    def _check_replaced(self, new: _Version, old: _Version | None) -> None:
-        old = old or self._latest
+    def _warn_about(self, new: _Version, old: _Version | None) -> None:
         if old and set(old.trained) - set(new.trained) and new.untrained - old.untrained:
-            warn(
-                "a parameter was replaced after compile(). The step now uses the new tensor, but "
-                "it is not among the params, so it gets no gradient. Compile again, or change "
-                "values in place with `weight.data = ...`."
-            )
+            warn(_REPLACED)
+        # A first call may fill a cache. State is what the second changes again.
+        state = [name for name in new.changed_itself if old and name in old.changed_itself]
+        problem = new.problem or (_STATEFUL.format(state[0]) if state else "")
+        if problem and not self._has_warned:
+            warn(problem)
+            self._has_warned = True
 
 
 class _Version:
@@ -87,21 +106,21 @@ class _Version:
     def __init__(
         self, loss_function: Callable[..., Tensor], params: list[Tensor], values: list[np.ndarray]
     ) -> None:
-        self._surroundings = Surroundings(loss_function)
+        self._surroundings = surroundings = Surroundings(loss_function)
         self._traced = trace(loss_function, params, values)
-        self._is_random = self._surroundings.settle()
-        if not self._is_random and self._surroundings.makes_a_generator():
-            self._is_random = self._traced.constants_differ(trace(loss_function, params, values))
-        if self._is_random:
-            warn(
-                "the loss function draws random numbers, which compiled code would freeze, so it "
-                "is traced at every call and is slow. Draw them outside and pass them as an "
-                "argument, or use nn.Dropout."
-            )
         self.trained, leaves = list(self._traced.gradients), self._traced.leaves()
         self.untrained = {leaf for leaf in leaves if leaf.requires_grad} - set(params)
+        self.changed_itself = surroundings.after_trace(set(leaves))
         self._watched = list(dict.fromkeys([*params, *leaves]))
-        self._traced_with = self._signature()
+        self._signature = [*map(_SIGNATURE, self._watched)]
+
+        is_random = surroundings.drew_random_numbers()
+        if not is_random and surroundings.code.names & {"default_rng", "RandomState", "Random"}:
+            # It makes a generator of its own, which is harmless if it has a seed.
+            is_random = self._traced.constants_differ(trace(loss_function, params, values))
+        self.problem = _RANDOM if is_random else ""  # why this trace is good for one call only
+        if surroundings.unwatchable and not is_random:
+            self.problem = _UNWATCHABLE.format(surroundings.unwatchable[0])
 
     @cached_property
     def source(self) -> Source:
@@ -109,10 +128,10 @@ class _Version:
 
     @cached_property
     def _runnable(self) -> tuple[Callable[..., Any], list[Node]]:
-        program = modes.quiet().run(Program, self._traced)
-        for improve in (*PASSES, hand_over):
+        program = Program(self.source, self._traced.values())
+        for improve in PASSES:
             improve(program)
-        return program.function(), program.tensors
+        return program.function(), [*self.source.arguments.values()][len(self._traced.arguments) :]
 
     def first_result(self) -> Any:
         """The trace has done the first call's work. Doing it again would draw another mask."""
@@ -120,12 +139,9 @@ class _Version:
 
     def run(self, values: list[np.ndarray]) -> Any:
         """The loss and the gradients, or None if the trace no longer holds."""
-        if self._is_random or self._surroundings.changed():
+        if self.problem or self._surroundings.changed():
             return None
-        if self._signature() != self._traced_with:
+        if [*map(_SIGNATURE, self._watched)] != self._signature:
             return None
         function, tensors = self._runnable
-        return modes.quiet().run(function, *values, *map(_VALUE, tensors))
-
-    def _signature(self) -> list[tuple[Any, ...]]:
-        return [*map(_SIGNATURE, self._watched)]
+        return function(*values, *map(_VALUE, tensors))

@@ -1,179 +1,229 @@
-"""What a function can see besides its arguments, and whether that has changed since its trace."""
+"""What a function can see besides its arguments, and whether that has changed since its trace.
+
+A trace turns every number and flag that the function reads into a constant. So each place that
+its code can reach is watched. What cannot be watched is named, and never assumed to be constant.
+"""
 
 from __future__ import annotations
 
-import dis
 import functools
 import inspect
-import itertools
 import operator
+import pickle
 import random
-import sysconfig
-from collections.abc import Callable, Iterator
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from collections import deque
+from collections.abc import Callable
+from enum import Enum
+from types import (
+    BuiltinMethodType,
+    CellType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+)
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine import memory
+from .._contents import Members, Path, items, walk
 from ..engine.graph import Node
-from ..engine.guards.warning import PACKAGE
-from ..nn import Module
+from ..engine.op import Op
+from ..engine.operands import unwrapped
+from ..module import Module
+from .reading import Reading, is_in_package, is_pure, is_users
 
-_INSTALLED = tuple({sysconfig.get_path(part) for part in ("stdlib", "purelib", "platlib")})
 _ABSENT = object()
+_PLAIN = (int, float, complex, str, bytes, np.generic)
+_CONSTANT = (*_PLAIN, type(None), range, slice, np.dtype, np.ufunc, Enum)
+_COLLECTIONS = (list, tuple, dict, set, frozenset, deque)
+# Special methods through which an object hands out numbers.
+_GIVES_NUMBERS = {"__getitem__", "__getattr__", "__call__", "__iter__", "__array__", "__float__"}
+
+
+class _Items(list[Any]):
+    """What a collection or an array held at one time."""
+
+
+class Watch(NamedTuple):
+    """How to read a place, what it held before the trace, and the variable that it belongs to."""
+
+    read: Callable[[], Any]
+    then: Any
+    name: str
 
 
 class Surroundings:
-    """Every variable, attribute and item that a function's code can reach by name.
+    """Every variable, attribute and item that a function's code can reach.
 
-    Make it before the function runs, and call `settle` after.
+    Make it before the function runs, and call `after_trace` once it has.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._entries: list[tuple[Any, Any, Any]] = []  # a mapping, a key, and what it held
-        self._cells: list[tuple[CellType, Any]] = []
-        self._collections: list[tuple[Any, list[Any]]] = []
-        self._arrays: list[tuple[np.ndarray, np.ndarray]] = []
-        self._dice: list[Callable[[], object]] = [np.random.get_state, random.getstate]
-        self._mentioned = {"forward", "__call__"}
-        # Each has the names that it or its class defines, and those of them already followed.
-        self._namespaces: list[tuple[Any, set[str], set[str]]] = []
-        self._seen: dict[int, Any] = {}
-        waiting = [function]
-        while waiting:
-            while waiting:
-                if id(x := waiting.pop()) not in self._seen:
-                    self._seen[id(x)] = x
-                    waiting += self._inside(x)
-            waiting += self._named_since()
-        self._rolled = self._states()
-
-    def settle(self) -> bool:
-        """Stop watching what the function itself changed. True if it drew random numbers."""
-        self._entries = [(d, k, v) for d, k, v in self._entries if d.get(k, _ABSENT) is v]
-        self._cells = [(cell, v) for cell, v in self._cells if _contents(cell) is v]
-        self._collections = [pair for pair in self._collections if _same_items(*pair)]
-        self._arrays = [pair for pair in self._arrays if memory.same(*pair)]
-        return self._states() != self._rolled
-
-    def makes_a_generator(self) -> bool:
-        """Whether the function may make a generator of its own, with a seed or without."""
-        return bool(self._mentioned & {"default_rng", "RandomState", "Random"})
+        self.code = Reading()
+        known = -1
+        while known != len(self.code.names):  # new code may mention attributes of earlier objects
+            known = len(self.code.names)
+            self.unwatchable: list[str] = []
+            self._watches: list[Watch] = []
+            self._generators: list[Callable[[], object]] = [np.random.get_state, random.getstate]
+            self._name = getattr(function, "__name__", "itself")
+            for path, _ in walk(function, self._members):
+                self._name = _last_name(path) or self._name  # of the object that is entered next
+        self.unwatchable += self.code.outside
+        self._states = [repr(state()) for state in self._generators]
 
     def changed(self) -> bool:
         """Whether anything has been replaced or written to."""
-        for mapping, key, value in self._entries:
-            if (now := mapping.get(key, _ABSENT)) is not value and _differs(now, value):
+        for read, then, _ in self._watches:
+            if (now := read()) is not then and not _same(now, then):
                 return True
-        for cell, value in self._cells:
-            if (now := _contents(cell)) is not value and _differs(now, value):
-                return True
-        for collection, items in self._collections:
-            if not _same_items(collection, items):
-                return True
-        return not all(itertools.starmap(memory.same, self._arrays))
+        return False
 
-    def _inside(self, x: Any) -> Iterator[Any]:
-        """Watch what `x` holds, and yield it."""
-        if isinstance(x, np.ndarray):
-            self._arrays.append((x, x.copy()))
-        elif isinstance(x, np.random.Generator):
-            self._dice.append(lambda: x.bit_generator.state)
-        elif isinstance(x, np.random.RandomState | random.Random):
-            self._dice.append(x.getstate if isinstance(x, random.Random) else x.get_state)
-        elif isinstance(x, list | tuple | set | dict):
-            self._collections.append((x, _items(x)))
-            yield from _items(x)
-        elif isinstance(x, functools.partial):
-            yield from (x.func, x.args, x.keywords)
-        elif isinstance(x, MethodType):
-            yield from (x.__func__, x.__self__)
-        elif isinstance(x, property | staticmethod | classmethod):
-            yield x.fget if isinstance(x, property) else x.__func__
-        elif isinstance(x, FunctionType):
-            yield from self._inside_function(x)
-        elif isinstance(x, Module) and not _is_users(type(x)):
-            # A built-in layer's generator is drawn from by an operation, which the step repeats.
-            keys = [k for k, v in vars(x).items() if not isinstance(v, np.random.Generator)]
-            yield from (self._entry(vars(x), key) for key in {*keys, "training"})
-        elif hasattr(x, "__dict__") and not isinstance(x, Node):
-            if isinstance(x, ModuleType | type) and not _is_users(x):
-                return
-            self._namespaces.append((vars(x), set(dir(x)), set()))
-            yield from x.__bases__ if isinstance(x, type) else [type(x)]
-            if isinstance(x, Module):  # built-in code reads these, as Sequential does its layers
-                self._mentioned |= {k for k, v in vars(x).items() if _is_part(v)} | {"training"}
+    def after_trace(self, leaves: set[Node]) -> list[str]:
+        """The names of what the function itself changed, and may compute with at its next call.
 
-    def _inside_function(self, function: FunctionType) -> Iterator[Any]:
-        if not _is_users(function):
-            yield getattr(function, "__wrapped__", None)
-            return
-        for code in _with_nested(function.__code__):
-            self._mentioned.update(code.co_names)
-            for instruction in dis.get_instructions(code):
-                if instruction.opname == "LOAD_GLOBAL":
-                    yield self._entry(function.__globals__, instruction.argval)
-        for cell in function.__closure__ or ():
-            self._cells.append((cell, _contents(cell)))
-            yield _contents(cell)
-        yield from (function.__defaults__, function.__kwdefaults__)
+        Its counters, logs and stored activations change no result, so they are watched no longer.
+        """
+        kept, carried = [], []
+        for watch in self._watches:
+            if _same(now := watch.read(), watch.then):
+                kept.append(watch)
+            elif not self._is_bookkeeping(watch, now, leaves):
+                kept.append(watch)
+                carried.append(watch.name)
+        self._watches = kept
+        return carried
 
-    def _named_since(self) -> Iterator[Any]:
-        """The attributes that the code read so far mentions. Others cannot affect it."""
-        for namespace, names, followed in self._namespaces:
-            for key in (self._mentioned & names) - followed:
-                followed.add(key)
-                yield self._entry(namespace, key)
+    def drew_random_numbers(self) -> bool:
+        return self._states != [repr(state()) for state in self._generators]
 
-    def _entry(self, mapping: Any, key: str) -> Any:
-        self._entries.append((mapping, key, value := mapping.get(key, _ABSENT)))
+    def _is_bookkeeping(self, watch: Watch, now: Any, leaves: set[Node]) -> bool:
+        if isinstance(unwrapped(now), Node):
+            return not (isinstance(old := unwrapped(watch.then), Node) and old in leaves)
+        grew = type(now) is type(watch.then) is _Items and len(now) > len(watch.then)
+        loads = self.code.loads[watch.name]
+        return loads == 0 or (loads == 1 and (grew or watch.name in self.code.incremented))
+
+    def _watch(self, read: Callable[..., Any], *arguments: Any, name: str = "") -> Any:
+        read = functools.partial(read, *arguments)
+        self._watches.append(Watch(read, value := read(), name or self._name))
         return value
 
-    def _states(self) -> list[str]:
-        return [repr(state()) for state in self._dice]
+    def _members(self, x: Any) -> Members:
+        """Watch whatever can change in `x`, and list what it holds."""
+        if isinstance(x, _CONSTANT):
+            return []
+        if isinstance(x, np.ndarray):
+            self._watch(lambda: _Items([*x.shape, x.tobytes()]))
+        elif isinstance(x, np.random.Generator):
+            self._generators.append(lambda: x.bit_generator.state)
+        elif isinstance(x, np.random.RandomState | random.Random):
+            self._generators.append(x.getstate if isinstance(x, random.Random) else x.get_state)
+        elif isinstance(x, FunctionType) and is_users(x):
+            return [*self._variables(x)]
+        elif parts := _wrapped_in(x):
+            return enumerate(parts)
+        elif isinstance(x, ModuleType | type) and is_users(x):
+            return [*self._attributes(x), *enumerate(getattr(x, "__bases__", ()))]
+        elif isinstance(x, ModuleType | type) or inspect.isroutine(x):
+            if not is_pure(x):
+                self.unwatchable.append(self._name)
+        else:
+            own_class = [type(x)] if is_users(type(x)) else []
+            return [*self._contents(x), *self._attributes(x), *enumerate(own_class)]
+        return []
+
+    def _variables(self, function: FunctionType) -> Members:
+        """The globals, enclosed variables and default arguments that a function uses."""
+        for name in self.code.read(function):
+            yield name, self._watch(function.__globals__.get, name, _ABSENT, name=name)
+        cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+        yield from ((name, self._watch(_in_cell, cell, name=name)) for name, cell in cells)
+        parameters = inspect.signature(function, follow_wrapped=False).parameters
+        yield from ((name, p.default) for name, p in parameters.items() if p.default is not p.empty)
+
+    def _contents(self, x: Any) -> Members:
+        """A collection's items. An object that a library's code reads is watched as a pickle."""
+        if isinstance(x, _COLLECTIONS):
+            return enumerate(x if isinstance(x, tuple) else self._watch(_items, x))
+        libraries = (c for c in type(x).__mro__[:-1] if not (is_users(c) or is_in_package(c)))
+        offered = {name for library in libraries for name in vars(library)}
+        if "__next__" in offered:
+            self.unwatchable.append(self._name)
+        elif offered & (self.code.names | _GIVES_NUMBERS):
+            try:
+                self._watch(pickle.dumps, x)
+            except Exception:  # each class refuses in its own way
+                self.unwatchable.append(self._name)
+        return []
+
+    def _attributes(self, x: Any) -> Members:
+        """The attributes that the code may read. Others cannot affect it."""
+        own, kind = getattr(x, "__dict__", {}), type(x)
+        is_layer = isinstance(x, Module) and any(map(_is_built_in_layer, kind.__mro__))
+        if is_layer:  # its code is the package's, and reads them all
+            self._watch(len, own)
+        for name in dict.fromkeys([*own, *dir(kind)]):
+            is_read = self.code.may_read(x, name)
+            if isinstance(x, Node):  # its values are an argument of the step
+                is_read = name == "grad" and name in self.code.names
+            elif is_layer and name in own:  # its generator is drawn from at every call
+                is_read = name != "_rng"
+            elif isinstance(x, Module):
+                is_read |= name == "training" or _holds_a_part(own.get(name))
+            if is_read and isinstance(getattr(kind, name, None), MemberDescriptorType):  # a slot
+                yield name, self._watch(getattr, x, name, _ABSENT, name=name)
+            elif is_read:
+                yield name, self._watch(own.get, name, _ABSENT, name=name)
 
 
-def _is_users(x: Any) -> bool:
-    """Whether a function, class or module is neither this package's nor an installed one's."""
-    module = x if isinstance(x, ModuleType) else inspect.getmodule(x)
-    if module is None or module.__name__ == "__main__":
-        return True
-    file = getattr(module, "__file__", None)
-    ours = module.__name__.partition(".")[0] == PACKAGE
-    return file is not None and not ours and not file.startswith(_INSTALLED)
+def _wrapped_in(x: Any) -> list[Any]:
+    """The functions and arguments inside something that only passes a call on."""
+    if isinstance(x, functools.partial):
+        return [x.func, x.args, x.keywords]
+    if isinstance(x, MethodType):
+        return [x.__func__, x.__self__]
+    if isinstance(x, BuiltinMethodType) and not isinstance(x.__self__, ModuleType | None):
+        return [x.__self__]
+    if isinstance(x, property):
+        return [x.fget]
+    if isinstance(x, Op):  # its forward function runs at every call, but its rules are traced
+        return [rule.function for rule in x.rules if rule]
+    wrapped = inspect.getattr_static(x, "__wrapped__", None)
+    return [x.__wrapped__] if wrapped is not None and not isinstance(x, type) else []
 
 
-def _is_part(x: object) -> bool:
-    parts = x if isinstance(x, list | tuple) else [x]
+def _is_built_in_layer(kind: type) -> bool:
+    return is_in_package(kind) and issubclass(kind, Module) and kind.__name__ != "Module"
+
+
+def _holds_a_part(x: object) -> bool:
+    """Whether an attribute is, or holds, what `parameters()` or `children()` would find."""
+    parts = (unwrapped(part) for _, part in walk([x], items))
     return any(isinstance(p, Module) or (isinstance(p, Node) and p.is_leaf) for p in parts)
 
 
-def _with_nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _with_nested(constant)
+def _last_name(path: Path) -> str:
+    return next((key for key in reversed(path) if isinstance(key, str)), "")
 
 
-def _contents(cell: CellType) -> Any:
+def _in_cell(cell: CellType) -> Any:
     try:
         return cell.cell_contents
     except ValueError:  # a variable that has no value yet
         return _ABSENT
 
 
-def _items(collection: Any) -> list[Any]:
-    return [*collection, *collection.values()] if isinstance(collection, dict) else [*collection]
+def _items(collection: Any) -> _Items:
+    values = collection.values() if isinstance(collection, dict) else ()
+    return _Items([*collection, *values])
 
 
-def _same_items(collection: Any, items: list[Any]) -> bool:
-    now = _items(collection) if isinstance(collection, dict) else collection
-    if len(now) != len(items):
-        return False
-    return all(map(operator.is_, now, items)) or not any(map(_differs, now, items))
-
-
-def _differs(now: Any, then: Any) -> bool:
-    plain = type(now) is type(then) and isinstance(now, int | float | str)
-    return now is not then and not (plain and now == then)
+def _same(now: Any, then: Any) -> bool:
+    """Whether two are one object, or equal numbers or text, or items that are the same."""
+    if type(now) is type(then) is _Items:
+        return len(now) == len(then) and (
+            all(map(operator.is_, now, then)) or all(map(_same, now, then))
+        )
+    return now is then or (type(now) is type(then) and isinstance(now, _PLAIN) and now == then)

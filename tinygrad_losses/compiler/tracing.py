@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import memory
 from ..engine.backprop import backpropagate, seed_for
 from ..engine.derivatives import on_tensors
-from ..engine.graph import Node, history
-from ..engine.modes import TraceError, recording, setting, tape
+from ..engine.errors import TraceError
+from ..engine.graph import Node, identical, topological_order
+from ..engine.modes import recording, setting, tape
 from ..engine.operands import unwrapped
-from ..engine.pieces import Pieces
+from ..engine.ops.indexing import Sparse
 from ..engine.tensor import Tensor
 from . import spelling
 
@@ -43,17 +43,24 @@ class Traced:
     def leaves(self) -> list[Node]:
         """The tensors that the forward pass started from, besides its arguments."""
         given = set(self.arguments)
-        return [x for x in history(self.loss, *self.forward) if x.is_leaf and x not in given]
+        return [
+            x for x in topological_order(self.loss, *self.forward) if x.is_leaf and x not in given
+        ]
 
     def needed(self) -> list[Node]:
         """Only what the loss, a gradient or a check depends on: there is no dead code."""
-        guards = [n for n in self.forward if spelling.checks(n) or spelling.shape_may_vary(n)]
-        return history(*guards, self.loss, *self.gradients.values())
+        pinned = filter(spelling.is_pinned, self.forward)
+        return topological_order(*pinned, self.loss, *self.gradients.values())
+
+    def values(self) -> dict[Node, np.ndarray]:
+        """What each tensor held in the trace. The parameters have been updated since."""
+        uses = (zip(x.origin.inputs, x.origin.seen, strict=True) for x in self.needed())
+        return {x: seen for pairs in uses for x, seen in pairs if isinstance(x, Node)}
 
     def constants_differ(self, other: Traced) -> bool:
         """Whether two traces of one call took in different numbers."""
         ours, theirs = self._constants(), other._constants()
-        return len(ours) != len(theirs) or not all(map(memory.same, ours, theirs))
+        return len(ours) != len(theirs) or not all(map(identical, ours, theirs))
 
     def _constants(self) -> list[np.ndarray]:
         return [
@@ -74,10 +81,7 @@ def trace(
     with setting(tape, forward), setting(recording, True):
         loss = unwrapped(loss_function(*arguments))
     seed = Tensor(seed_for(loss))
-    if any(
-        node.origin.inputs and node.origin.birth < _first_birth(forward)
-        for node in history(loss, *forward)
-    ):
+    if any(not x.is_leaf for x in set(topological_order(loss, *forward)) - set(forward)):
         raise TraceError(
             "the loss function uses a tensor that was computed outside it, which would go stale; "
             "compute it inside the function, or detach() it outside"
@@ -93,18 +97,14 @@ def trace(
         rule = f"{node.origin.op.name}: {node.origin.rule(position).formula}"
         begin(rule, x := node.origin.inputs[position])
         contribution: Any = on_tensors(node, position, g)
-        if isinstance(contribution, Pieces):
-            contribution.before_placing = lambda: begin(rule, x)
+        if isinstance(contribution, Sparse):
+            contribution.on_dense = lambda: begin(rule, x)
         return contribution
 
     with setting(tape, []), setting(recording, False):
         gradients = backpropagate(loss, seed, step)
     reached = {p: gradients[p] for p in params if p in gradients}
     return Traced(arguments, forward, loss, seed, backward, reached)
-
-
-def _first_birth(nodes: list[Node]) -> float:
-    return nodes[0].origin.birth if nodes else np.inf
 
 
 def _argument_names(function: Callable[..., Tensor], count: int) -> list[str]:

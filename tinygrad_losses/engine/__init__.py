@@ -1,1 +1,1 @@
-"""Reverse-mode autodiff on NumPy. Read graph.py, op.py, backprop.py and tensor.py, in order."""
+"""Reverse-mode autodiff on NumPy. docs/engine.md says which files to read, and in what order."""

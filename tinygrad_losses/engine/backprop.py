@@ -11,16 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from . import guards
-from .graph import Node, Origin, history
+from . import errors, events
+from .graph import Node, Origin, topological_order
 from .hints import T
-from .operands import as_array
-from .pieces import whole
+from .operands import as_array, can_broadcast
+from .ops.indexing import Sparse
 
 
 def on_arrays(node: Node, position: int, g: np.ndarray) -> Any:
     """One use of the chain rule: what `g`, the gradient of `node`, adds to that of an input."""
-    return fitted(node.origin, position, _applied(node.origin, position, g))
+    return match_input(node.origin, position, _call_rule(node.origin, position, g))
 
 
 @np.errstate(all="ignore")
@@ -33,34 +33,59 @@ def backpropagate(
     """
     gradients = {output: seed}
     # Latest first: by a tensor's turn, all its uses have sent back their contributions.
-    for node in reversed(history(output)):
+    for node in reversed(topological_order(output)):
         if node in gradients:
-            g = gradients[node] = whole(gradients[node])  # indexing sends it back in pieces
-            for position, x in enumerate(node.origin.inputs):
-                if getattr(x, "requires_grad", False) and node.origin.op.rules[position]:
-                    contribution = step(node, position, g)
-                    # A tensor that was used twice affects the output by both routes: they add.
-                    gradients[x] = gradients[x] + contribution if x in gradients else contribution
+            g = gradients[node] = to_dense(gradients[node])
+            for position, x in node.origin.op.routes(node.origin.inputs):
+                contribution = step(node, position, g)
+                # A tensor that was used twice affects the output by both routes, so they add.
+                gradients[x] = _sum(gradients[x], contribution) if x in gradients else contribution
     return gradients
 
 
-def by_the_rule(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
-    """Apply one input's rule to the values that the forward pass saw."""
-    return np.asarray(whole(_applied(origin, position, g)))
+def seed_for(output: Node, gradient: object = None) -> np.ndarray:
+    """The gradient that a backward pass starts from: d output / d output = 1, unless given."""
+    if not (isinstance(output, Node) and output.requires_grad):
+        raise errors.no_graph(output)
+    if gradient is None and output.size != 1:
+        raise errors.not_one_number(output.shape)
+    seed = np.ones(output.shape) if gradient is None else as_array(gradient)
+    if seed.shape != output.shape:
+        raise ValueError(f"gradient has shape {seed.shape}; it needs the tensor's, {output.shape}")
+    for listener in events.backward_starts:
+        listener(output)
+    return seed.astype(output.dtype)
 
 
-def _applied(origin: Origin, position: int, g: np.ndarray) -> Any:
-    op: Any = origin.op
-    inputs = origin.seen[op.read_by_rules]
-    result = op.rules[position].function(g, origin.result, *inputs, **origin.options)
-    return result if type(result) is np.ndarray else guards.returned(op, result)
+# Applying one rule
 
 
-def fitted(origin: Origin, position: int, gradient: T) -> T:
+def apply_rule(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
+    """What one input's rule makes of `g`, as an array that may still have the output's shape."""
+    return np.asarray(to_dense(_call_rule(origin, position, g)))
+
+
+def _call_rule(origin: Origin, position: int, g: np.ndarray) -> Any:
+    # A join such as `stack` may have thousands of inputs, and its rules need none of them.
+    inputs = () if origin.op.about.role == "joins" else origin.seen
+    result = origin.rule(position).function(g, origin.result, *inputs, **origin.options)
+    return result if type(result) in (np.ndarray, Sparse) else as_gradient(origin, result)
+
+
+def as_gradient(origin: Origin, result: object) -> np.ndarray:
+    """A number, a list or a tensor that a rule returned, as a new array."""
+    if result is None:
+        raise TypeError(f"a rule of {origin.op.name} returned None; it must return the gradient")
+    return np.array(result.value if isinstance(result, Node) else as_array(result))
+
+
+def match_input(origin: Origin, position: int, gradient: T) -> T:
     """A rule's result, with the shape and dtype of the input that it is for."""
     x = origin.seen[position]
     if gradient.shape != x.shape:
-        guards.check_broadcast(origin.op, x.shape, gradient.shape)
+        # Summing for an operation that does not broadcast would hide a wrong rule.
+        if not (origin.op.broadcasts and can_broadcast(x.shape, gradient.shape)):
+            raise errors.wrong_shape(origin.op.name, gradient.shape, x.shape)
         gradient = unbroadcast(gradient, x.shape)
     if gradient.dtype != x.dtype and x.dtype.kind == "f":
         return gradient.astype(x.dtype)
@@ -77,8 +102,16 @@ def unbroadcast(gradient: T, shape: tuple[int, ...]) -> T:
     return gradient
 
 
-def seed_for(output: Node, gradient: object = None) -> np.ndarray:
-    """The gradient that a backward pass starts from: d output / d output = 1, unless given."""
-    seed = None if gradient is None else as_array(gradient)
-    guards.check_start(output, seed)
-    return np.array(1 if seed is None else seed, output.dtype, ndmin=output.ndim)
+# x[i] sends back a gradient that is 0 except at i. For a large x it is Sparse: it lists only the
+# entries that are not 0, so that a loop over n elements does not add up n arrays of n zeros.
+
+
+def _sum(total: Any, contribution: Any) -> Any:
+    if type(contribution) is Sparse and type(total) is not Sparse:
+        return contribution + total  # a sparse gradient can take in a dense one, not the reverse
+    return total + contribution
+
+
+def to_dense(gradient: Any) -> Any:
+    """A gradient with all its zeros written out."""
+    return gradient.to_dense() if type(gradient) is Sparse else gradient

@@ -11,14 +11,16 @@ from typing import Any, cast
 
 import numpy as np
 
-from . import guards, memory
-from .backprop import backpropagate, fitted, seed_for
-from .graph import Node, Origin
+from . import events
+from .backprop import as_gradient, backpropagate, match_input, seed_for
+from .errors import TraceError
+from .graph import Node, Origin, identical
 from .hints import Like
-from .modes import TraceError, recording, setting, tape
+from .isolation import OnCopies
+from .modes import recording, setting, tape
 from .op import Op, Rule
 from .operands import floating
-from .pieces import Pieces
+from .ops.indexing import Sparse
 from .tensor import Tensor
 
 
@@ -39,7 +41,8 @@ def grad(
         if not (isinstance(x, Tensor) and x.requires_grad):
             raise ValueError(f"input {position} of grad must be a Tensor with requires_grad=True")
     seed = seed_for(output)
-    guards.check_grad(wanted)
+    for listener in events.grad_called:
+        listener(wanted)
     gradients: Mapping[Node, Tensor | np.ndarray]
     if create_graph or tape.get() is not None:  # a trace must see the backward pass too
         with setting(recording, create_graph):
@@ -77,21 +80,22 @@ def hessian(f: Callable[[Tensor], Tensor], x: Like[Tensor]) -> np.ndarray:
 
 def on_tensors(node: Node, position: int, g: Tensor) -> Tensor:
     """The chain rule, applied to the tensors themselves so that its working is recorded."""
-    origin, read = node.origin, node.origin.op.read_by_rules
-    y, *inputs = map(_as_seen, (node, *origin.inputs[read]), (origin.result, *origin.seen[read]))
+    origin = node.origin
+    y = _as_seen(node, origin.result)
+    inputs = [] if origin.op.about.role == "joins" else [*map(_as_seen, origin.inputs, origin.seen)]
     try:
         result = origin.rule(position).function(g, y, *inputs, **origin.options)
     except (TypeError, AttributeError, TraceError):
         # A user's rule may call NumPy directly. It is then recorded as one opaque operation.
         result = _opaque(origin, position)(g, y, *inputs, **origin.options)
-    if not isinstance(result, Tensor | Pieces):
-        result = Tensor(guards.returned(origin.op, result))
-    return fitted(origin, position, cast("Tensor", result))
+    if not isinstance(result, Tensor | Sparse):
+        result = Tensor(as_gradient(origin, result))
+    return match_input(origin, position, cast("Tensor", result))
 
 
 def _as_seen(x: Any, seen: Any) -> Any:
     """`x`, or if its data has changed since the forward pass, a stand-in with the old values."""
-    if not isinstance(x, Tensor) or memory.same(x.value, seen):
+    if not isinstance(x, Tensor) or identical(x.value, seen):
         return x
     return Op("as it was", lambda _: seen, (Rule("1", lambda g, y, x: g),))(x)
 
@@ -109,4 +113,4 @@ def _opaque(origin: Origin, position: int) -> Op:
         result = function(*values, **options)
         return result.value if isinstance(result, Node) else result
 
-    return Op(f"{name}_rule", forward, (Rule("?", refuse),) * (2 + len(origin.inputs)))
+    return Op(f"{name}_rule", OnCopies(forward), (Rule("?", refuse),) * (2 + len(origin.inputs)))

@@ -8,23 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from . import memory, modes
-from .graph import Node
-from .ops import arrays, composed, elementwise, reductions
+from . import modes
+from .graph import Node, snapshot, writable
+from .ops import arithmetic, arrays, composed, elementwise, reductions, sums
 
 _OURS: dict[Any, Callable[..., Any]] = {
     getattr(np, name): getattr(module, name)
     for module, names in {
-        elementwise: "abs add clip cos divide equal exp expm1 greater greater_equal invert less "
-        "less_equal log log1p log2 log10 maximum minimum multiply not_equal power sign sin sqrt "
-        "square subtract tanh where",
-        reductions: "cumsum matmul max mean min prod sum",
+        arithmetic: "add divide multiply subtract",
+        elementwise: "abs clip cos equal exp expm1 greater greater_equal invert less less_equal "
+        "log log1p log2 log10 maximum minimum not_equal power sign sin sqrt square tanh where",
+        reductions: "cumsum matmul max mean min prod",
+        sums: "sum",
         arrays: "broadcast_to concatenate reshape stack transpose",
         composed: "diag dot expand_dims moveaxis outer squeeze std swapaxes take_along_axis var",
     }.items()
     for name in names.split()
 } | {
-    np.negative: elementwise.negate,
+    np.negative: arithmetic.negate,
     np.bitwise_and: elementwise.both,
     np.bitwise_or: elementwise.either,
     np.amax: reductions.max,
@@ -50,8 +51,8 @@ def ufunc(_: Node, numpy: np.ufunc, method: str, *inputs: Any, **options: Any) -
 
 def function(_: Node, numpy: Any, types: Any, arguments: Any, options: dict[str, Any]) -> Any:
     """Tensor.__array_function__."""
-    graded = any(x.requires_grad for x in _tensors([arguments, [*options.values()]]))
-    recorded = graded or modes.tape.get() is not None
+    requires_grad = any(x.requires_grad for x in _tensors([arguments, [*options.values()]]))
+    recorded = requires_grad or modes.tape.get() is not None
     if (
         numpy in _OURS
         and (recorded or numpy in _ALWAYS)
@@ -109,5 +110,5 @@ def _values(x: Any) -> Any:
     if isinstance(x, list | tuple):
         return [*map(_values, x)] if isinstance(x, list) else tuple(map(_values, x))
     if isinstance(x, Node):
-        return memory.snapshot(x) if x.requires_grad else memory.lent(x)
+        return snapshot(x) if x.requires_grad else writable(x)
     return x

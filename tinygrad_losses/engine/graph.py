@@ -1,10 +1,13 @@
-"""The graph: each tensor notes how it was made, and those notes are all there is to it."""
+"""The graph: each tensor notes how it was made, and those notes are all there is to it.
+
+The backward pass needs the values that the forward pass saw, but an array can be overwritten. So
+memory has one rule: a graph holds only read-only arrays, and copies any that is not.
+"""
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
@@ -20,10 +23,10 @@ class Origin:
 
     op: Op
     options: Mapping[str, Any]
-    inputs: Sequence[Any]
-    seen: Sequence[Any]  # the inputs' values at the time, whatever happens to them later
+    inputs: Sequence[Any]  # tensors, arrays and numbers
+    seen: Sequence[Any]  # their values at the time, whatever happens to them later
     result: np.ndarray
-    birth: int = field(default_factory=itertools.count(1).__next__)  # later than its inputs'
+    creation_index: int  # counts up, so it is higher than that of any input
 
     def rule(self, position: int) -> Rule:
         """The rule for an input that has a derivative."""
@@ -40,6 +43,7 @@ class Node:
     requires_grad: bool = False
     grad: np.ndarray | None = None
     name: str | None = None
+    _copy: np.ndarray | None = None  # the latest read-only copy of a writable value
 
     @property
     def is_leaf(self) -> bool:
@@ -67,12 +71,47 @@ class Node:
         return self.value.dtype
 
 
-def history(*outputs: Node) -> list[Node]:
+def topological_order(*outputs: Node) -> list[Node]:
     """The outputs and every tensor that they came from, each after its own inputs."""
-    found, waiting = dict.fromkeys(outputs), list(outputs)
+    found, waiting = dict.fromkeys(outputs), list(outputs)  # a dict is a set that keeps its order
     while waiting:  # a loop, since recursion would overflow the stack on a long chain
         for x in waiting.pop().origin.inputs:
             if isinstance(x, Node) and x not in found:
                 found[x] = None
                 waiting.append(x)
-    return sorted(found, key=attrgetter("origin.birth"))
+    return sorted(found, key=attrgetter("origin.creation_index"))
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """The same array, which nobody can change from now on. Any number of graphs may share it."""
+    array.setflags(write=False)
+    return array
+
+
+def snapshot(x: Node) -> np.ndarray:
+    """A tensor's values, for a graph to hold. One copy serves for as long as they stay the same."""
+    if not x.value.flags.writeable:
+        return x.value
+    if x._copy is None or not identical(x._copy, x.value):
+        x._copy = read_only(x.value.copy())
+    return x._copy
+
+
+def writable(x: Node) -> np.ndarray:
+    """A tensor's array, for anyone to change. A read-only one is left to the graphs."""
+    if not x.value.flags.writeable:
+        x.value = x.value.copy()
+    return x.value
+
+
+def assign(x: Node, new: np.ndarray) -> None:
+    """Give a tensor new values of its own shape, in an array that nobody else holds."""
+    if x.value.flags.writeable:
+        x.value[...] = new  # whoever holds its array sees the change
+    else:
+        x.value = read_only(np.asarray(new, x.value.dtype))
+
+
+def identical(a: np.ndarray, b: np.ndarray) -> bool:
+    """Whether two arrays are equal to the last bit, so that NaN equals NaN and 0 is not -0."""
+    return a is b or (a.shape == b.shape and a.dtype == b.dtype and a.tobytes() == b.tobytes())

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import Context, ContextVar
+from contextvars import ContextVar
 from typing import TypeVar
 
-import numpy as np
-
+from . import errors
 from .graph import Node
 
 V = TypeVar("V")
 
+# A context variable is a global that each thread has to itself.
 recording = ContextVar("recording", default=True)
 tape: ContextVar[list[Node] | None] = ContextVar("tape", default=None)  # a trace's results so far
 
 
 @contextmanager
 def setting(variable: ContextVar[V], value: V) -> Iterator[None]:
-    """Give `variable` this value inside a `with` block, in this thread only."""
+    """Give `variable` this value inside a `with` block."""
     token = variable.set(value)
     try:
         yield
@@ -27,21 +27,7 @@ def setting(variable: ContextVar[V], value: V) -> Iterator[None]:
         variable.reset(token)
 
 
-# NumPy keeps its settings in such variables too. `quiet().run(f, x)` is f(x) with its warnings
-# off, at a tenth of the cost of np.errstate.
-_silenced = Context()
-_silenced.run(np.seterr, all="ignore")
-quiet = _silenced.copy
-
-
-class TraceError(RuntimeError):
-    """A traced function did something that its compiled form could not repeat."""
-
-
 def refuse_in_trace(action: str) -> None:
     """Stop what would put one batch's values into a compiled step."""
     if tape.get() is not None:
-        raise TraceError(
-            f"{action} while compile() traces would fix one batch's values in the compiled "
-            "step; use tensor operations instead (where(...) for a branch), or do it outside"
-        )
+        raise errors.in_trace(action)

@@ -1,11 +1,12 @@
 """An operation is a record: a name, a NumPy function, and one derivative rule per input.
 
-Called on plain arrays, an operation just computes. Called on a tensor, it also remembers. So a
-rule, which is itself written with operations, serves for derivatives of every order.
+Called on plain arrays, an operation just computes. Called on a tensor, it also records the call.
+So a rule, which is itself written with operations, serves for derivatives of every order.
 """
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,11 +14,15 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from . import guards, memory, modes
+from . import errors, events
 from .about import About, Description
-from .graph import Origin
+from .graph import Node, Origin, read_only, snapshot
 from .hints import Like, T
-from .operands import admitted
+from .isolation import isolated
+from .modes import recording, tape
+from .operands import split_inputs
+
+_clock = itertools.count(1)
 
 
 @dataclass(frozen=True)
@@ -42,50 +47,60 @@ class Op:
     broadcasts: bool = False
     about: About = About()  # noqa: RUF009 (it is frozen)
 
+    @np.errstate(all="ignore")  # inf and NaN are results; `explain` says where they came from
     def __call__(self, *arguments: Like[T], **options: Any) -> T:
-        inputs, values, tensor = admitted(self, arguments)
-        # inf and NaN are results, not warnings; `explain` says where they came from.
-        result: T = modes.quiet().run(self.forward, *values, **options)
-        return result if tensor is None else remember(result, type(tensor), self, inputs, options)
+        if len(arguments) != len(self.rules):
+            raise errors.wrong_count(self.name, len(arguments), len(self.rules))
+        inputs, tensors = split_inputs(arguments, self.about.real)
+        if not tensors:
+            return self.forward(*inputs, **options)  # type: ignore[no-any-return]
+
+        y: Any = object.__new__(type(tensors[0]))  # an empty Tensor, to be filled in
+        y.requires_grad = recording.get() and bool(self.routes(inputs))
+        trace = tape.get()  # a list while `compile` traces, which needs every operation
+        if y.requires_grad or trace is not None:
+            y.origin = self._record(inputs, options)
+            y.value = y.origin.result
+        else:  # no gradient will come back this way, so the inputs need not be kept
+            values = [x.value if isinstance(x, Node) else x for x in inputs]
+            y.origin, y.value = self.unrecorded, np.asarray(self.forward(*values, **options))
+        if trace is not None:
+            trace.append(y)
+        if not y.requires_grad and recording.get():
+            errors.note_cut(y, tensors)
+        for listener in events.computed:
+            listener(y, arguments)
+        return y  # type: ignore[no-any-return]
+
+    def routes(self, inputs: Sequence[Any]) -> list[tuple[int, Node]]:
+        """The inputs that a gradient flows back to, each with its position."""
+        found = []
+        for position, x in enumerate(inputs):
+            if isinstance(x, Node) and x.requires_grad and self.rules[position]:
+                found.append((position, x))
+        return found
+
+    def _record(self, given: Sequence[Any], options: Mapping[str, Any]) -> Origin:
+        """Compute the result, and keep what the rules will need, safe from later writes."""
+        inputs, seen = [], []
+        for x in given:
+            if isinstance(x, np.ndarray):
+                x = read_only(x.copy())
+            inputs.append(x)
+            seen.append(snapshot(x) if isinstance(x, Node) else x)
+        result = read_only(np.asarray(self.forward(*seen, **options)))
+        return Origin(self, options, inputs, seen, result, next(_clock))
 
     @cached_property
     def unrecorded(self) -> Origin:
-        """The origin of a result that keeps no inputs, since no gradient will pass through it."""
-        return Origin(self, {}, (), (), np.empty(0), birth=0)
-
-    @cached_property
-    def read_by_rules(self) -> slice:
-        """The inputs that a rule is handed. A join's rules need none, and it may have thousands."""
-        return slice(0 if self.about.role == "joins" else None)
+        """The origin of a result that keeps no inputs."""
+        return Origin(self, {}, (), (), np.empty(0), creation_index=0)
 
     def __repr__(self) -> str:
         return f"<operation {self.name}>"
 
 
-def remember(
-    result: Any, kind: type[Any], op: Op, inputs: Sequence[Any], options: Mapping[str, Any]
-) -> Any:
-    """The result as a tensor that knows how it was made."""
-    node, tape = object.__new__(kind), modes.tape.get()
-    node.requires_grad = modes.recording.get() and needs_gradient(op, inputs)
-    if node.requires_grad or tape is not None:
-        inputs_then, seen = memory.kept(inputs)
-        node.value = memory.sealed(result)
-        node.origin = Origin(op, options, inputs_then, seen, node.value)
-    else:
-        node.value, node.origin = np.asarray(result), op.unrecorded
-    if tape is not None:  # `compile` is listening
-        tape.append(node)
-    guards.watch(node, inputs)
-    return node
-
-
-def needs_gradient(op: Op, inputs: Sequence[Any]) -> bool:
-    """Whether a gradient would flow back to any of the inputs."""
-    for x, rule in zip(inputs, op.rules):  # noqa: B905, SIM110 (this loop is the hottest)
-        if rule and getattr(x, "requires_grad", False):
-            return True
-    return False
+GIVEN = Op("given", np.asarray, ()).unrecorded  # the origin of a tensor that the user made
 
 
 def define_op(
@@ -109,14 +124,9 @@ def define_op(
     array(12.)
     """
     if not rules or not all(rule is None or isinstance(rule, Rule) for rule in rules):
-        raise TypeError(
-            f"{name} needs one rule for each input: Rule(formula, function), "
-            "or None for an input that has no derivative"
-        )
-    isolated = (rule and Rule(rule.formula, guards.isolated(rule.function)) for rule in rules)
-    op = Op(name, guards.isolated(forward), tuple(isolated), broadcasts, About(**about))
+        raise errors.no_rules(name)
+    # A user's functions get copies of their arrays, so that they are free to write into them.
+    safe = (Rule(rule.formula, isolated(rule.function)) if rule else None for rule in rules)
+    op = Op(name, isolated(forward), tuple(safe), broadcasts, About(**about))
     vars(op)["__doc__"] = op.about.docstring(name, [str(rule.formula) for rule in rules if rule])
     return op
-
-
-GIVEN = Op("given", np.asarray, ()).unrecorded  # the origin of a tensor that the user made

@@ -4,20 +4,16 @@ from __future__ import annotations
 
 import copy
 import copyreg
-import sys
 from typing import Any, Self
 
-from .graph import Node
+from .graph import Node, read_only
 from .op import GIVEN, Op
-from .ops import arrays, elementwise, reductions, softmax
+from .ops import arithmetic, arrays, elementwise, indexing, reductions, softmax, sums
 
-_MODULES = (arrays, elementwise, reductions, softmax)
+_MODULES = (arithmetic, sums, arrays, indexing, elementwise, reductions, softmax)
 BUILT_IN = {k: op for m in _MODULES for k, op in vars(m).items() if isinstance(op, Op)}
-_GRAPH = ("origin", "_snapshot", "_notes")
+_GRAPH = ("origin", "_copy", "_cut_at", "_notes")
 _GRAPH_IN_VERSION_1 = ("op", "inputs", "options", "seen", "result", "birth")
-
-# Version 1 had these modules one level up, and its pickles name their functions there.
-sys.modules.update({module.__name__.replace(".ops.", "."): module for module in _MODULES})
 
 
 class Storable(Node):
@@ -30,13 +26,15 @@ class Storable(Node):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({k: v for k, v in state.items() if k not in _GRAPH_IN_VERSION_1})
+        # Tensors that shared a read-only array would come back sharing a writable one.
+        self.value = read_only(self.value.copy())
         # A stored activation must not come back as a parameter.
         self.origin = arrays.detach.unrecorded if "op" in state else GIVEN
         self.requires_grad = self.requires_grad and not state.get("inputs")
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update({k: v for k, v in vars(self).items() if k != "_notes"})
+        vars(twin).update({k: v for k, v in vars(self).items() if k not in ("_copy", "_notes")})
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:

@@ -4,22 +4,29 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..engine import events
 from ..engine.graph import Node
 from ..engine.hints import Like, T
 from ..engine.operands import floating, operand
 from ..engine.ops.arrays import astype
 from ..engine.tensor import Tensor
-from . import checks, slips
+from . import checks, diagnosis
 from .reduction import called
 
 
 def matching(loss: str, prediction: Like[T], target: Like[T]) -> tuple[T, T]:
     """A prediction and a target of one shape. Either may also be a single number."""
+    prediction, target = _of_one_shape(loss, prediction, target)
+    _announce(loss, prediction, target)
+    return prediction, target
+
+
+def _of_one_shape(loss: str, prediction: Like[T], target: Like[T]) -> tuple[T, T]:
     prediction, target = _not_empty(loss, prediction), _not_empty(loss, target)
     shapes = prediction.shape, target.shape
     if shapes[0] != shapes[1]:
         problem = f"{loss} got shapes {shapes[0]} and {shapes[1]}"
-        if shapes[1] == shapes[0][:-1] and slips.gives(prediction) == "distribution":
+        if shapes[1] == shapes[0][:-1] and diagnosis.gives(prediction) == "distribution":
             raise ValueError(f"{problem}; turn the labels into rows with one_hot(labels, classes)")
         if () not in shapes:
             pairs = zip(reversed(shapes[0]), reversed(shapes[1]), strict=False)
@@ -27,18 +34,17 @@ def matching(loss: str, prediction: Like[T], target: Like[T]) -> tuple[T, T]:
                 problem += f", which would broadcast to {np.broadcast_shapes(*shapes)}"
             raise ValueError(f"{problem}; reshape one of them so that they match")
     prediction = floating(prediction)
-    slips.check_axis(loss, prediction, target)
     return prediction, _as_target(prediction, target)
 
 
 def binary(loss: str, prediction: Like[T], target: Like[T]) -> tuple[T, T]:
     """A prediction and a target of one shape, where the target is a probability."""
-    prediction, target = matching(loss, prediction, target)
+    prediction, target = _of_one_shape(loss, prediction, target)
     try:
         checks.probability(target, what="binary targets", advice="code the two classes as 0 and 1")
     except ValueError as problem:
-        raise slips.explained(problem, prediction, target) from None
-    slips.check_order(loss, prediction, target)
+        raise diagnosis.explained(problem, prediction, target) from None
+    _announce(loss, prediction, target)
     return prediction, target
 
 
@@ -51,8 +57,8 @@ def classified(loss: str, scores: Like[T], target: Like[T]) -> tuple[T, T]:
     try:
         checked = _target_for(loss, scores, target)
     except ValueError as problem:
-        raise slips.explained(problem, scores, target, classes=scores.shape[-1]) from None
-    slips.check_scores(loss, scores, target)
+        raise diagnosis.explained(problem, scores, target, classes=scores.shape[-1]) from None
+    _announce(loss, scores, target)
     return scores, checked
 
 
@@ -62,6 +68,11 @@ def labelled(loss: str, scores: Like[T], labels: Like[T]) -> tuple[T, T]:
     if labels.shape == scores.shape:
         labels = checks.one_hot(labels, loss=loss)
     return scores, labels
+
+
+def _announce(loss: str, prediction: T, target: T) -> None:
+    for listener in events.loss_called:
+        listener(loss, prediction, target)
 
 
 def _target_for(loss: str, scores: T, target: T) -> T:

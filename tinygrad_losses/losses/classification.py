@@ -7,24 +7,12 @@ import operator
 import numpy as np
 
 from ..engine.hints import Like, T
+from ..engine.ops.arithmetic import add, divide, multiply, subtract
 from ..engine.ops.arrays import pick, place
-from ..engine.ops.elementwise import (
-    add,
-    divide,
-    expm1,
-    multiply,
-    power,
-    relu,
-    softplus,
-    subtract,
-    weigh,
-    where,
-    xlog1py,
-    xlogy,
-)
-from ..engine.ops.reductions import sum
+from ..engine.ops.elementwise import expm1, power, relu, softplus, weigh, where, xlog1py, xlogy
 from ..engine.ops.softmax import log_softmax_op
-from . import arguments, checks, slips
+from ..engine.ops.sums import sum
+from . import arguments, checks
 from .reduction import Reduction, called, named, reduced
 
 
@@ -44,7 +32,6 @@ def cross_entropy(
     >>> float(cross_entropy([40.0, 0.0], 0))
     4.248354255291589e-18
     """
-    slips.check_logits("cross_entropy", logits)
     logits, target = arguments.classified("cross_entropy", logits, target)
     if not 0 <= label_smoothing <= 1:
         raise ValueError(f"label_smoothing must lie between 0 and 1, but is {label_smoothing}")
@@ -69,7 +56,6 @@ def kl_loss(logits: Like[T], target: Like[T], reduction: Reduction = "mean") -> 
 
     That is the cross-entropy less the entropy of the target p, which is 0 for a label.
     """
-    slips.check_logits("kl_loss", logits)
     logits, target = arguments.classified("kl_loss", logits, target)
     losses = _surprise(named("log_q", log_softmax_op(logits)), target)
     if target.shape == logits.shape:
@@ -81,7 +67,6 @@ def kl_loss(logits: Like[T], target: Like[T], reduction: Reduction = "mean") -> 
 def nll_loss(log_probabilities: Like[T], labels: Like[T], reduction: Reduction = "mean") -> T:
     """Negative log-likelihood: -log q[label]. After `log_softmax`, this is cross-entropy."""
     log_q, labels = arguments.classified("nll_loss", log_probabilities, labels)
-    slips.check_log_probabilities(log_q)
     return reduced("NLL", _surprise(log_q, labels), reduction)
 
 
@@ -91,7 +76,6 @@ def focal_loss(
     """-(1 - q)^gamma log q, for the true class's q: CE that fades once a sample is right."""
     if not gamma >= 0:
         raise ValueError(f"gamma must be 0 or more, but is {gamma}; 0 gives cross-entropy")
-    slips.check_logits("focal_loss", logits)
     logits, labels = arguments.labelled("focal_loss", logits, labels)
     log_q = named("log_q_true", pick(named("log_q", log_softmax_op(logits)), labels))
     miss: T = named("miss", -expm1(log_q))  # 1 - q, exact when q is near 1
@@ -135,9 +119,7 @@ def binary_cross_entropy_with_logits(
 
     -log h is softplus(-logits) and -log(1 - h) is softplus(logits), so h is never rounded.
     """
-    loss = "binary_cross_entropy_with_logits"
-    slips.check_logits(loss, logits)
-    x, y = arguments.binary(loss, logits, target)
+    x, y = arguments.binary("binary_cross_entropy_with_logits", logits, target)
     if_one, if_zero = named("loss_if_1", softplus(-x)), named("loss_if_0", softplus(x))
     return reduced("BCE", add(weigh(y, if_one), weigh(subtract(1, y), if_zero)), reduction)
 

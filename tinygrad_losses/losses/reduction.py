@@ -6,7 +6,8 @@ from typing import Literal
 
 from ..engine.graph import Node
 from ..engine.hints import T
-from ..engine.ops.reductions import mean, sum
+from ..engine.ops.reductions import mean
+from ..engine.ops.sums import sum
 
 Reduction = Literal["mean", "sum", "none"]
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 
-from ..engine.guards.rules import stretches
 from ..engine.hints import Like, T
-from ..engine.operands import floating
-from ..engine.ops.elementwise import abs, add, clip, divide, log, multiply, square, subtract
+from ..engine.operands import can_broadcast, floating
+from ..engine.ops.arithmetic import add, divide, multiply, subtract
+from ..engine.ops.elementwise import abs, clip, log, square
 from . import arguments, checks
 from .reduction import Reduction, named, reduced
 
@@ -55,7 +55,7 @@ def gaussian_nll_loss(
     mean, target = arguments.matching("gaussian_nll_loss", mean, target)
     error = named("error", subtract(mean, target))
     variance = arguments.like(mean, floating(variance))
-    if not stretches(variance.shape, error.shape):
+    if not can_broadcast(variance.shape, error.shape):
         raise ValueError(
             f"gaussian_nll_loss got a mean of shape {error.shape} and a variance of shape "
             f"{variance.shape}; give one variance for each mean, or one for all"

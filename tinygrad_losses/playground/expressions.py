@@ -9,13 +9,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..engine.op import Op
-from ..engine.ops import elementwise
+from ..engine.ops import arithmetic, elementwise
 from ..engine.tensor import Tensor
 
 MOST_CHARACTERS, MOST_OPERATIONS, MOST_NAMES = 200, 30, 8
 _SIGNS = {
-    ast.Add: elementwise.add, ast.Sub: elementwise.subtract, ast.Mult: elementwise.multiply,
-    ast.Div: elementwise.divide, ast.Pow: elementwise.power, ast.USub: elementwise.negate,
+    ast.Add: arithmetic.add, ast.Sub: arithmetic.subtract, ast.Mult: arithmetic.multiply,
+    ast.Div: arithmetic.divide, ast.Pow: elementwise.power, ast.USub: arithmetic.negate,
 }  # fmt: skip
 FUNCTIONS: dict[str, Op] = {
     name: getattr(elementwise, name)

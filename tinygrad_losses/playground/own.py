@@ -9,7 +9,7 @@ import numpy as np
 
 from .._text import printable
 from ..engine.backprop import seed_for
-from ..engine.graph import history
+from ..engine.graph import topological_order
 from ..engine.operands import unwrapped
 from ..engine.tensor import Tensor
 from ..views.documents import passage_as_html
@@ -75,6 +75,6 @@ def _called(function: Function, inputs: dict[str, Tensor]) -> Any:
         seed_for(output)
     except Exception as problem:  # it is the user's code, and the page must say what it did
         raise ValueError(f"Your function gave a {type(problem).__name__}: {problem}") from problem
-    if (count := sum(not x.is_leaf for x in history(output))) > MOST_OPERATIONS:
+    if (count := sum(not x.is_leaf for x in topological_order(output))) > MOST_OPERATIONS:
         raise ValueError(f"Your function has {count:,} operations; the limit is {MOST_OPERATIONS}.")
     return output

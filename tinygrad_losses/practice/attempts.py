@@ -11,9 +11,8 @@ from typing import Any, Literal
 import numpy as np
 
 from ..checking.agreement import readings
-from ..engine import memory
-from ..engine.backprop import backpropagate, by_the_rule, fitted
-from ..engine.graph import Node, Origin
+from ..engine.backprop import apply_rule, backpropagate, match_input
+from ..engine.graph import Node, Origin, read_only
 from ..engine.modes import recording, setting
 from ..engine.tensor import Tensor
 from ..views.trace import Trace
@@ -95,7 +94,7 @@ class Attempt:
                 local = _by_the_book(origin, position, g, ("value", node) in self.given)
                 # A student rounds the local derivative, and then its product with g.
                 local = _rounded(local, rng) + _lost_to_cancellation(origin, g, rng)
-                return _rounded(fitted(origin, position, local), rng)
+                return _rounded(match_input(origin, position, local), rng)
             except (
                 ValueError,
                 IndexError,
@@ -120,7 +119,7 @@ class Attempt:
                     twin = origin.op(*inputs, **origin.options)
             numbers["value", node] = twin.value.astype(float)
             if twin.dtype.kind == "f":
-                twin.value = memory.sealed(
+                twin.value = read_only(
                     np.array(self.given.get(("value", node), _rounded(twin.value, rng)))
                 )
                 if not twin.is_leaf:
@@ -173,7 +172,7 @@ def _lost_to_cancellation(
 
 def _by_the_book(origin: Origin, position: int, g: np.ndarray, own_value: bool) -> np.ndarray:
     """A student who got y wrong puts that y into the printed formula, which the rule may not do."""
-    exact = by_the_rule(origin, position, g)
+    exact = apply_rule(origin, position, g)
     printed = readings(origin, position, g) if own_value and origin.op.about.gives else ()
     one_row = origin.op.about.gives == "probability" or origin.result.ndim == 1
     return [exact, *(r for r in printed if one_row and r.shape == exact.shape)][-1]

@@ -13,7 +13,7 @@ import numpy as np
 from .._pages import page
 from .._text import plural, printable
 from ..engine.backprop import seed_for
-from ..engine.graph import Node, history
+from ..engine.graph import Node, topological_order
 from ..engine.operands import operand, unwrapped
 from ..formulas.printer import as_text
 from ..formulas.tree import array
@@ -51,7 +51,7 @@ def mark(
 def traced(loss: Node, variables: Variables) -> Trace:
     """The trace of a loss that is small enough to mark."""
     seed_for(loss := unwrapped(loss))  # refuses what has no backward pass
-    if (count := sum(not node.is_leaf for node in history(loss))) > MOST_OPERATIONS:
+    if (count := sum(not node.is_leaf for node in topological_order(loss))) > MOST_OPERATIONS:
         raise ValueError(
             f"this graph has {count:,} operations, and so is too large to work by hand or to "
             f"mark (the limit is {MOST_OPERATIONS}); shrink it: use arrays in place of loops, or "

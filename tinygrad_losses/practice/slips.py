@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._text import number
-from ..engine.backprop import by_the_rule, fitted
+from ..engine.backprop import apply_rule, match_input
 from ..engine.graph import Node, Origin
 from ..engine.ops.arrays import reverse_op
 from ..engine.ops.reductions import MATRIX_PRODUCTS
@@ -102,7 +102,7 @@ def _of_shape(step: Step) -> Iterator[Slip]:
     origin = step.output.origin
     if step.stretched.shape != step.contribution.shape:
         yield _slip(
-            "unsummed broadcast", [step], by_the_rule, "taken without summing over the copies"
+            "unsummed broadcast", [step], apply_rule, "taken without summing over the copies"
         )
         yield _slip("unsummed broadcast", [step], _first_copy, "taken for the first copy alone")
     if origin.op.about.gives in ("distribution", "log distribution"):
@@ -120,7 +120,7 @@ def _of_shape(step: Step) -> Iterator[Slip]:
 
 
 def _right(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
-    return fitted(origin, position, by_the_rule(origin, position, g))
+    return match_input(origin, position, apply_rule(origin, position, g))
 
 
 def _times(factor: float) -> WrongStep:
@@ -137,12 +137,12 @@ def _untransposed(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
 
 
 def _first_copy(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
-    stretched, shape = by_the_rule(origin, position, g), origin.seen[position].shape
+    stretched, shape = apply_rule(origin, position, g), origin.seen[position].shape
     return np.asarray(stretched[(0,) * (stretched.ndim - len(shape)) + tuple(map(slice, shape))])
 
 
 def _diagonal(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
     """What each class's own gradient sends to its own logit."""
     classes = np.arange(g.shape[-1])
-    own = (by_the_rule(origin, position, g * (classes == k))[..., k] for k in classes)
+    own = (apply_rule(origin, position, g * (classes == k))[..., k] for k in classes)
     return np.stack([*own], axis=-1)

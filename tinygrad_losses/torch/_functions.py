@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.ops import arrays, composed, elementwise, reductions
+from ..engine.ops import arithmetic, arrays, composed, elementwise, reductions, sums
 from ..engine.ops import softmax as softmaxes
 from ..engine.tensor import Tensor as Ours
 from ._coverage import only
@@ -37,14 +37,14 @@ for _name in "exp expm1 log log1p log2 log10 sqrt sin cos tanh sigmoid".split():
     _unary(_name, getattr(elementwise, _name), real=True)
 for _name in ("abs", "sign", "relu"):
     _unary(_name, getattr(elementwise, _name), real=False)
-_unary("neg", elementwise.negate, real=False)
+_unary("neg", arithmetic.negate, real=False)
 _unary("square", lambda x: x.square() if x.dtype.kind == "f" else x * x, real=False)
 _unary("reciprocal", lambda x: 1 / x, real=True)
 _unary("rsqrt", lambda x: x**-0.5, real=True)
-_binary("div", elementwise.divide, real=True)
+_binary("div", arithmetic.divide, real=True)
 _binary("xlogy", elementwise.xlogy, real=True)
 for _name, _ours in {
-    "mul": elementwise.multiply, "maximum": elementwise.maximum, "minimum": elementwise.minimum,
+    "mul": arithmetic.multiply, "maximum": elementwise.maximum, "minimum": elementwise.minimum,
     "eq": elementwise.equal, "ne": elementwise.not_equal, "lt": elementwise.less,
     "le": elementwise.less_equal, "gt": elementwise.greater, "ge": elementwise.greater_equal,
     "bitwise_and": elementwise.both, "bitwise_or": elementwise.either,
@@ -162,7 +162,8 @@ def _reduction(name: str, ours: Function) -> None:
     offered(reduce, name)
 
 
-for _name in ("sum", "mean", "prod", "argmax"):
+_reduction("sum", sums.sum)
+for _name in ("mean", "prod", "argmax"):
     _reduction(_name, getattr(reductions, _name))
 _reduction("amax", reductions.max)
 _reduction("amin", reductions.min)
@@ -219,7 +220,7 @@ def norm(input: Any, p: Any = "fro", dim: Any = None, keepdim: bool = False) -> 
     if p in ("fro", 2, None):
         return composed.norm(input, None, _axis(dim), keepdim)
     result = composed.norm(reductions.as_rows(input, _axis(dim))[0], p, -1)
-    return result.reshape(reductions.kept_shape(input, _axis(dim))) if keepdim else result
+    return result.reshape(sums.kept_shape(input, _axis(dim))) if keepdim else result
 
 
 def _along(ours: Function) -> None:
@@ -263,7 +264,7 @@ def flatten(input: Any, start_dim: int = 0, end_dim: int = -1) -> Any:
 
 @view
 def squeeze(input: Any, dim: Any = None) -> Any:
-    axes = reductions.reduced_axes(input, _axis(dim) if input.ndim else None)
+    axes = sums.reduced_axes(input, _axis(dim) if input.ndim else None)
     return input.squeeze(tuple(axis for axis in axes if input.shape[axis] == 1))
 
 

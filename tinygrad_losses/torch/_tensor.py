@@ -12,7 +12,8 @@ from typing import Any, Self, overload
 
 import numpy as np
 
-from ..engine import guards, memory, modes
+from ..engine import events, modes
+from ..engine.graph import assign, writable
 from ..engine.op import GIVEN
 from ..engine.operands import Wrapper, operand
 from ..engine.ops.arrays import concatenate, reshape
@@ -38,7 +39,7 @@ class Tensor(Wrapper, Strict):
         )
 
     @property
-    def tensor(self) -> Ours:  # type: ignore[override]
+    def tensor(self) -> Ours:
         """The engine's tensor. A view follows its base, if that has moved on."""
         if self._viewing is not None:
             base, recipe, source = self._viewing
@@ -94,7 +95,7 @@ class Tensor(Wrapper, Strict):
     def grad(self, grad: Tensor | None) -> None:
         if grad is not None and grad.shape != self.shape:
             raise RuntimeError(f"a gradient of {grad.shape} does not fit a tensor of {self.shape}")
-        self.tensor.grad = None if grad is None else memory.lent(grad.tensor)
+        self.tensor.grad = None if grad is None else writable(grad.tensor)
 
     @property
     def grad_fn(self) -> Made | None:
@@ -114,9 +115,10 @@ class Tensor(Wrapper, Strict):
 
     def detach(self) -> Tensor:
         """The same memory, outside the graph."""
-        guards.note_read(self.tensor)
+        for listener in events.data_read:
+            listener(self.tensor)
         modes.refuse_in_trace("reading a tensor's value")
-        return sharing(memory.lent(self.tensor))
+        return sharing(writable(self.tensor))
 
     @property
     def data(self) -> Tensor:
@@ -125,7 +127,7 @@ class Tensor(Wrapper, Strict):
 
     @data.setter
     def data(self, data: Tensor) -> None:
-        self.tensor.value = memory.lent(data.tensor)
+        self.tensor.value = writable(data.tensor)
 
     # Views and writes
 
@@ -148,7 +150,7 @@ class Tensor(Wrapper, Strict):
             positions = np.arange(self.tensor.size).reshape(self.shape)[key]
             self._move_on(_put(self.tensor, positions, new), "CopySlices")
         else:
-            memory.lent(self.tensor)[key] = plain(new)
+            writable(self.tensor)[key] = plain(new)
             self._write_to_base()
 
     def take_on(self, result: Tensor) -> Self:
@@ -160,13 +162,13 @@ class Tensor(Wrapper, Strict):
         if self._records(result.tensor):
             self._move_on(result.to(self.dtype).tensor, result._made_by)
         else:
-            memory.overwrite(self.tensor, result.tensor.value)
+            assign(self.tensor, result.tensor.value.copy())
             self._write_to_base()
         return self
 
     def _records(self, new: Any) -> bool:
-        graded = self.requires_grad or getattr(new, "requires_grad", False)
-        return modes.recording.get() and graded
+        requires_grad = self.requires_grad or getattr(new, "requires_grad", False)
+        return modes.recording.get() and requires_grad
 
     def _move_on(self, new: Ours, made_by: str) -> None:
         if self.is_leaf and self.requires_grad:
@@ -184,7 +186,7 @@ class Tensor(Wrapper, Strict):
         """Outside a graph a view shares its base's memory. Inside one it has a copy."""
         if self._viewing is not None and not self.is_leaf:
             base = self._viewing[0]
-            memory.lent(base.tensor).flat[self._positions().ravel()] = self.tensor.value.ravel()
+            writable(base.tensor).flat[self._positions().ravel()] = self.tensor.value.ravel()
             base._write_to_base()
 
     def _positions(self) -> np.ndarray:
@@ -198,7 +200,7 @@ class Tensor(Wrapper, Strict):
         """The same memory, as an array."""
         if self.requires_grad and modes.recording.get():
             raise RuntimeError("numpy() would cut this tensor's graph; write .detach().numpy()")
-        return memory.lent(self.tensor)
+        return writable(self.tensor)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.numpy(), dtype, copy=copy)
@@ -228,8 +230,8 @@ class Tensor(Wrapper, Strict):
         return format(self.tensor.item(), spec) if spec or not self.ndim else repr(self)
 
     def __repr__(self) -> str:
-        notes = [f"grad_fn={self.grad_fn}" if self.grad_fn else "requires_grad=True"]
-        return printed(self.tensor.value, notes * self.requires_grad)
+        note = f"grad_fn={self.grad_fn}" if self.grad_fn else "requires_grad=True"
+        return printed(self.tensor.value, [note] if self.requires_grad else [])
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_tensor": self.tensor}

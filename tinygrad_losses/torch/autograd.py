@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import derivatives
-from ..engine.graph import history
+from ..engine.graph import topological_order
 from ..engine.modes import recording, setting
 from ..engine.op import Op, Rule
 from ..engine.tensor import Tensor as Ours
@@ -35,7 +35,7 @@ def grad(
             y if w is None else (y * w).sum() for y, w in zip(outputs, weights, strict=True)
         )
         total = sum(rest, first)
-    gradients, used = derivatives.grad(total, inputs, create_graph), set(history(total))
+    gradients, used = derivatives.grad(total, inputs, create_graph), set(topological_order(total))
     if not (allow_unused or used.issuperset(inputs)):
         raise RuntimeError(
             "an input was not used in the graph; allow_unused=True gives None for it"

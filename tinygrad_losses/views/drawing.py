@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from .._files import format_of, write_files
-from ..engine.graph import Node, history
+from ..engine.graph import Node, topological_order
 from ..engine.operands import unwrapped
 from . import diagram, neurons
 from .diagram import Direction
@@ -47,7 +47,7 @@ def draw(
     ]:
         if value not in choices:
             raise ValueError(f"{name} must be {choices[0]!r} or {choices[1]!r}, not {value!r}")
-    steps = [node for output in outputs for node in history(output) if not node.is_leaf]
+    steps = [node for output in outputs for node in topological_order(output) if not node.is_leaf]
     if len(steps) > MOST_FOLDED * diagram.MOST_OPERATIONS:  # before any work is done on it
         diagram.check_size(len(steps), sum(len(node.origin.inputs) for node in steps))
     variables = Variables()

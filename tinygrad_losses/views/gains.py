@@ -74,7 +74,7 @@ def _share(step: Step) -> float:
 
 def _common_gate(gates: dict[Node, Node], a: Node, b: Node) -> Node:
     while a is not b:
-        a, b = (gates[a], b) if a.origin.birth < b.origin.birth else (a, gates[b])
+        a, b = (gates[a], b) if a.origin.creation_index < b.origin.creation_index else (a, gates[b])
     return a
 
 

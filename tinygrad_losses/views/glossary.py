@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..engine.guards.rules import is_ours
+from ..engine.isolation import is_ours
 from ..engine.storage import BUILT_IN
 from ..formulas.tree import Formula, sign, symbol, words
 from .documents import Passage, Row

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from .._contents import Members, items, walk
 from ..engine.graph import Node
-from ..engine.guards.warning import users_frame
 from ..engine.operands import unwrapped
+from ..watch.warning import users_frame
 
 DEEPEST, LONGEST = 6, 200  # of the lists, dicts and models that are looked into
 
@@ -22,15 +23,14 @@ class Variables:
         self.tensors: dict[Node, str] = {}
         self.arrays: list[tuple[np.ndarray, str]] = []
         found = [*_in_sight(users_frame())] if look else []
-        seen: set[int] = set()
         # A model's attributes come first: `p` may be only what a loop over them left behind.
         models = [("", x) for _, x in found if _is_model(x)]
-        for name, x in [*models, *sorted(found, key=lambda pair: _is_collection(pair[1]))]:
-            for path, item in _contents(name, x, seen):
-                if isinstance(item, Node):
-                    self.tensors.setdefault(item, path)
-                else:
-                    self.arrays.append((item, path))
+        roots = [*models, *sorted(found, key=lambda pair: _is_collection(pair[1]))]
+        for path, x in walk(roots, lambda x: roots if x is roots else _members(x), deepest=DEEPEST):
+            if isinstance(x := unwrapped(x), Node):
+                self.tensors.setdefault(x, _written(path))
+            elif isinstance(x, np.ndarray):
+                self.arrays.append((x, _written(path)))
 
 
 def _in_sight(frame: FrameType | None) -> Iterator[tuple[str, Any]]:
@@ -46,21 +46,24 @@ def _in_sight(frame: FrameType | None) -> Iterator[tuple[str, Any]]:
                 yield name, x
 
 
-def _contents(path: str, x: Any, seen: set[int], depth: int = 0) -> Iterator[tuple[str, Any]]:
-    if id(x) in seen or depth > DEEPEST:
-        return
-    seen.add(id(x))
-    members: Any = ()
-    if isinstance(x := unwrapped(x), Node | np.ndarray):
-        yield path, x
-    elif _is_model(x):
-        members = ((f"{path}.{key}".lstrip("."), member) for key, member in vars(x).items())
-    elif isinstance(x, dict) and len(x) <= LONGEST:
-        members = ((k if isinstance(k, str) else f"{path}[{k}]", v) for k, v in x.items())
-    elif _is_collection(x) and len(x) <= LONGEST:
-        members = ((f"{path}.{i}" if _is_model(v) else f"{path}[{i}]", v) for i, v in enumerate(x))
-    for name, member in members:
-        yield from _contents(name, member, seen, depth + 1)
+def _members(x: Any) -> Members:
+    """What a model, list or dict holds, each with how it is written after the holder's name."""
+    if _is_model(x):
+        return [(f".{key}", member) for key, member in vars(x).items()]
+    if not _is_collection(x) or len(x) > LONGEST:
+        return []
+    # An item with a name for its key goes by that name alone.
+    return [
+        (key if isinstance(key, str) else f".{key}" if _is_model(item) else f"[{key}]", item)
+        for key, item in items(x)
+    ]
+
+
+def _written(path: tuple[str, ...]) -> str:
+    text = ""
+    for part in path:
+        text = text + part if part.startswith((".", "[")) else part
+    return text.lstrip(".")
 
 
 def _is_model(x: object) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.graph import Node
-from ..engine.ops import elementwise, reductions
+from ..engine.ops import arithmetic, reductions
 from . import labels
 from .palette import FAINT, HEAD, INK, MUTED, PAPER, Scale
 from .trace import Trace
@@ -92,7 +92,7 @@ class Network:
 
     def _weights_of(self, node: Node) -> _Weights | None:
         origin, gradients = node.origin, self.trace.gradients
-        scalar = origin.op is elementwise.multiply and not node.ndim
+        scalar = origin.op is arithmetic.multiply and not node.ndim
         if (
             not (scalar or origin.op in reductions.MATRIX_PRODUCTS)
             or origin.inputs[0] is origin.inputs[1]
@@ -143,7 +143,7 @@ class Network:
 
     def _adds_terms(self, node: Node) -> bool:
         """Whether it adds a product or a bias, and does not take a target away."""
-        return node.origin.op is elementwise.add and node is not self.trace.output
+        return node.origin.op is arithmetic.add and node is not self.trace.output
 
     def _add(
         self,

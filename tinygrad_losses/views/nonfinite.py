@@ -6,7 +6,7 @@ import numpy as np
 
 from .._text import number, printable
 from ..engine.graph import Node
-from ..engine.guards.rules import stretches
+from ..engine.operands import can_broadcast
 from .trace import Step, Trace
 
 _OTHERWISE = (
@@ -83,7 +83,7 @@ def _makes_its_own_inf(node: Node) -> bool:
 def _at(node: Node, bad: np.ndarray) -> str:
     """The inputs behind the first bad element, where elements correspond one to one."""
     if not bad.any() or not all(
-        _is_real(x) and stretches(np.shape(x), bad.shape) for x in node.origin.seen
+        _is_real(x) and can_broadcast(np.shape(x), bad.shape) for x in node.origin.seen
     ):
         return ""
     values = [number(np.broadcast_to(x, bad.shape)[bad][0]) for x in node.origin.seen]

@@ -8,9 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .._text import Names, printable
-from ..engine import memory
-from ..engine.backprop import backpropagate, by_the_rule, fitted, seed_for
-from ..engine.graph import Node, history
+from ..engine.backprop import apply_rule, backpropagate, match_input, seed_for
+from ..engine.graph import Node, identical, topological_order
 from ..engine.op import Rule
 from ..formulas import operations
 from ..formulas.evaluation import simplified
@@ -45,7 +44,7 @@ class Step:
     @np.errstate(all="ignore")
     def apply(self, g: np.ndarray) -> np.ndarray:
         """What the same rule makes of another upstream gradient."""
-        return by_the_rule(self.output.origin, self.position, np.asarray(g, self.upstream.dtype))
+        return apply_rule(self.output.origin, self.position, np.asarray(g, self.upstream.dtype))
 
 
 class Trace:
@@ -57,7 +56,7 @@ class Trace:
 
     def __init__(self, output: Node, variables: Variables | None = None) -> None:
         self.output = output
-        self.operations = [node for node in history(output) if node.origin.inputs]
+        self.operations = [node for node in topological_order(output) if node.origin.inputs]
         mentions = (x for node in self.operations for x in (*node.origin.inputs, node))
         self.nodes = list(dict.fromkeys(x for x in (*mentions, output) if isinstance(x, Node)))
         self.steps: list[Step] = []
@@ -78,8 +77,8 @@ class Trace:
 
     def _listen(self, node: Node, position: int, g: np.ndarray) -> np.ndarray:
         origin, rule = node.origin, node.origin.rule(position)
-        stretched = by_the_rule(origin, position, g)
-        contribution = fitted(origin, position, stretched)
+        stretched = apply_rule(origin, position, g)
+        contribution = match_input(origin, position, stretched)
         joined = origin.op.about.role == "joins" and self.steps and self.steps[-1].output is node
         upstream = self.steps[-1].upstream if joined else np.array(g)
         step = origin.op.name, origin.inputs[position], rule.formula, upstream
@@ -112,7 +111,7 @@ class Trace:
             for position, x in enumerate(node.origin.inputs):
                 if isinstance(x, np.ndarray):  # a graph keeps a copy, so it is known by its values
                     own = "".join(operations.input_symbols(node.origin.op)[position : position + 1])
-                    path = next((p for a, p in variables.arrays if memory.same(a, x)), "")
+                    path = next((p for a, p in variables.arrays if identical(a, x)), "")
                     if path and path not in borrowed:
                         borrowed[path] = names.new(_shortened(path))
                     telling = len(own) > 1 and own[0] != "*"

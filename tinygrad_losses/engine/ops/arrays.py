@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
 
-from ..guards import takes_axis
-from ..guards.rules import stretches
 from ..hints import Like, Shape, T
 from ..op import Op, Rule, define_op
-from ..operands import operand
-from ..pieces import SMALL, Pieces
+from ..operands import can_broadcast, operand, takes_axis
+from .sums import broadcast_op
 
 cast_op = define_op(
     "cast",
@@ -60,13 +56,6 @@ transpose_op = define_op(
     numpy="x.transpose(axes)",
     role="moves",
 )
-broadcast_op = define_op(
-    "broadcast_to",
-    lambda x, shape: np.full(shape, x),
-    Rule("1", lambda g, y, x, shape: g),
-    broadcasts=True,
-    numpy="np.full(shape, x)",
-)
 
 
 def reshape(x: Like[T], shape: Shape) -> T:
@@ -85,67 +74,13 @@ def transpose(x: Like[T], axes: Sequence[int] | None = None) -> T:
 def broadcast_to(x: Like[T], shape: Shape) -> T:
     """`x` repeated to fill `shape`."""
     x, shape = operand(x), _as_tuple(shape)
-    if not stretches(x.shape, shape):
+    if not can_broadcast(x.shape, shape):
         raise ValueError(f"shape {x.shape} cannot be broadcast to {shape}")
     return broadcast_op(x, shape=shape)
 
 
 def _as_tuple(shape: Shape) -> tuple[int, ...]:
     return tuple(shape) if isinstance(shape, Iterable) else (shape,)
-
-
-# Indexing. The parts of an index are inputs, so that the graph keeps the ones that it used.
-
-
-def np_scatter(x: np.ndarray, *key: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Zeros, with x added at the index. An element that is indexed twice receives both."""
-    total = np.zeros(shape, x.dtype)
-    np.add.at(total, key, x)
-    return total
-
-
-def _index_rule(g: Any, y: Any, x: Any, *key: Any) -> Any:
-    return scatter(g, key, x.shape) if x.size <= SMALL else Pieces(g, key, x.shape)
-
-
-index_op = define_op(
-    "index",
-    lambda x, *key: x[key],
-    Rule("scatter(g, key, shape=x.shape)", _index_rule),
-    written="x[key]",
-    numpy="x[key]",
-    role="moves",
-)
-scatter_op = define_op(
-    "scatter",
-    np_scatter,
-    Rule("g[key]", lambda g, y, x, *key, shape: g[key]),
-    means="adds an array into zeros, at an index",
-)
-
-
-def index(x: Like[T], key: Any) -> T:
-    """x[key], with NumPy's slices, integer arrays and masks."""
-    parts: tuple[Like[T], ...] = key if isinstance(key, tuple) else (key,)
-    # NumPy makes floats of an empty list, except as an index.
-    parts = tuple(np.empty(0, int) if isinstance(p, list) and not p else p for p in parts)
-    return _with_key(index_op, len(parts))(x, *parts)
-
-
-def flip(x: Like[T], axis: int) -> T:
-    """`x` in reverse order along an axis."""
-    x = operand(x)
-    return index(x, (slice(None),) * normalize_axis_index(axis, x.ndim) + (slice(None, None, -1),))
-
-
-def scatter(x: Like[T], key: tuple[Like[T], ...], shape: tuple[int, ...]) -> T:
-    """The reverse of indexing: zeros of `shape`, with `x` added at `key`."""
-    return _with_key(scatter_op, len(key))(x, *key, shape=shape)
-
-
-@functools.cache
-def _with_key(op: Op, parts: int) -> Op:
-    return replace(op, rules=op.rules + (None,) * parts)
 
 
 # One entry of each row, by its label.

@@ -7,12 +7,14 @@ import builtins
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..guards import takes_axis
 from ..hints import Axis, Like, T
-from ..operands import floating, operand
-from .arrays import index, reshape, scatter, transpose
-from .elementwise import abs, divide, multiply, power, root, square, subtract, where
-from .reductions import count, matmul, max, mean, min, reduced_axes, sum
+from ..operands import floating, operand, takes_axis
+from .arithmetic import divide, multiply, subtract
+from .arrays import reshape, transpose
+from .elementwise import abs, power, root, square, where
+from .indexing import index, scatter
+from .reductions import count, matmul, max, mean, min
+from .sums import reduced_axes, sum
 
 # Shapes. NumPy works out the new one on a stand-in that takes no memory.
 

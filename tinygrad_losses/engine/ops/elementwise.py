@@ -28,34 +28,7 @@ def _infix(
     return define_op(name, forward, *(rules or [None, None]), broadcasts=True, **about)
 
 
-# Arithmetic
-
-negate = define_op("negate", np.negative, Rule("-1", lambda g, y, x: -g), written="-x", numpy="-x")
-add = _infix(
-    "add", "+", np.add,
-    Rule("1", lambda g, y, a, b: g),
-    Rule("1", lambda g, y, a, b: g),
-    role="sums",
-)  # fmt: skip
-subtract = _infix(
-    "subtract", "-", np.subtract,
-    Rule("1", lambda g, y, a, b: g),
-    Rule("-1", lambda g, y, a, b: -g),
-    role="sums",
-)  # fmt: skip
-multiply = _infix(
-    "multiply", "*", np.multiply,
-    Rule("b", lambda g, y, a, b: g * b),
-    Rule("a", lambda g, y, a, b: g * a),
-    role="scales",
-)  # fmt: skip
-divide = _infix(
-    "divide", "/", np.divide,
-    Rule("1 / b", lambda g, y, a, b: g / b),
-    Rule("-y / b", lambda g, y, a, b: -g * y / b),
-    role="scales",
-    domain="The divisor is 0, or too near it. Add a small constant to it.",
-)  # fmt: skip
+# Powers
 
 
 def _power_by_base(g: Any, y: Any, a: Any, b: Any) -> Any:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from .. import memory
-from ..graph import Node
+from ..graph import Node, assign
 from ..hints import Like, T
 from ..op import define_op
 from ..operands import floating, operand
-from .arrays import index
-from .elementwise import add, divide, greater, multiply, sqrt, square, subtract, where
+from .arithmetic import add, divide, multiply, subtract
+from .elementwise import greater, sqrt, square, where
+from .indexing import index
 from .reductions import mean
 
 
@@ -48,11 +48,16 @@ def _draw_mask(x: np.ndarray, p: float, rng: np.random.Generator) -> np.ndarray:
 
 
 def _move_towards(batch: np.ndarray, running: Node, momentum: float) -> None:
-    memory.subtract(running, np.asarray(momentum * (running.value - batch)))
+    assign(running, running.value - momentum * (running.value - batch))
+
+
+def _add_one(batch: np.ndarray, counter: Node) -> None:
+    assign(counter, counter.value + 1)
 
 
 _mask = define_op("dropout_mask", _draw_mask, None)
 _track = define_op("track", _move_towards, None, role="checks")
+count_batch = define_op("count_batch", _add_one, None, role="checks")
 
 
 def chance(p: float) -> float:

@@ -1,4 +1,4 @@
-"""Operations that combine many elements into one: sums, extremes and matrix products."""
+"""Operations that combine many elements into one: means, extremes and matrix products."""
 
 from __future__ import annotations
 
@@ -6,25 +6,15 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index
 
-from ..guards import takes_axis
 from ..hints import Axis, Like, T
 from ..op import Op, Rule, define_op
-from ..operands import floating, operand
-from .arrays import astype, broadcast_op, concatenate, flip, reshape, transpose
+from ..operands import floating, operand, takes_axis
+from .arrays import astype, concatenate, reshape, transpose
 from .elementwise import where
-
-
-def reduced_axes(x: T, axis: Axis) -> tuple[int, ...]:
-    """The axes of `x` that `axis` means, counted from 0."""
-    return tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
-
-
-def kept_shape(x: T, axis: Axis) -> tuple[int, ...]:
-    """The shape of `x` reduced with keepdims=True."""
-    axes = reduced_axes(x, axis)
-    return tuple(1 if i in axes else length for i, length in enumerate(x.shape))
+from .indexing import flip
+from .sums import aligned, broadcast_op, kept_shape, reduced_axes, sum, sum_rule
 
 
 def count(x: T, axis: Axis) -> int:
@@ -42,22 +32,13 @@ def as_rows(x: T, axis: Axis) -> tuple[T, tuple[int, ...]]:
     return x, others + axes
 
 
-def _aligned(g: T, x: T, axis: Axis) -> T:
-    """A reduced array, shaped to broadcast against the `x` that it was reduced from."""
-    return g if g.ndim in (0, x.ndim) else reshape(g, kept_shape(x, axis))
-
-
-def _sum_rule(g: T, y: T, x: T, axis: Axis, keepdims: bool) -> T:
-    return broadcast_op(_aligned(g, x, axis), shape=x.shape)
-
-
 def _mean_rule(g: T, y: T, x: T, axis: Axis, keepdims: bool) -> T:
-    return _sum_rule(g / count(x, axis), y, x, axis, keepdims)
+    return sum_rule(g / count(x, axis), y, x, axis, keepdims)
 
 
 def _extreme_rule(g: Any, y: Any, x: Any, axis: Axis, keepdims: bool) -> Any:
-    winners = x == _aligned(y, x, axis)  # ties share the gradient equally
-    return where(winners, _aligned(g, x, axis) / sum(winners, axis, keepdims=True), 0)
+    winners = x == aligned(y, x, axis)  # ties share the gradient equally
+    return where(winners, aligned(g, x, axis) / sum(winners, axis, keepdims=True), 0)
 
 
 def np_row_sum(x: np.ndarray) -> np.ndarray:
@@ -76,7 +57,6 @@ def _along(name: str, rule: Rule | None) -> Op:
     )
 
 
-sum_op = _along("sum", Rule("1", _sum_rule))
 max_op = _along("max", Rule("x == y", _extreme_rule))
 min_op = _along("min", Rule("x == y", _extreme_rule))
 argmin_op = _along("argmin", None)
@@ -94,12 +74,6 @@ row_sum = define_op(
     Rule("1", lambda g, y, x: broadcast_op(g, shape=x.shape)),
     means="is the sum of each row",
 )
-
-
-@takes_axis
-def sum(x: Like[T], axis: Axis = None, keepdims: bool = False) -> T:
-    """The sum along `axis`, or of everything."""
-    return sum_op(operand(x), axis=axis, keepdims=keepdims)
 
 
 @takes_axis

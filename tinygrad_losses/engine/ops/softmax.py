@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from ..guards import takes_axis
 from ..hints import Axis, Like, T
 from ..op import Op, Rule, define_op
-from ..operands import floating
+from ..operands import floating, takes_axis
 from .arrays import np_pick, np_positions, pick, reshape, transpose
 from .elementwise import exp, expm1, where
-from .reductions import argmax, as_rows, count, kept_shape, np_row_sum, row_sum
+from .reductions import argmax, as_rows, count, np_row_sum, row_sum
+from .sums import kept_shape
 
 _NO_CLASS = "A row has a score of +inf, or only -inf. Keep at least one finite, and none above."
 

@@ -6,6 +6,7 @@ import inspect
 import math
 from typing import Any
 
+from ...engine.ops.layers import count_batch
 from .._coverage import only, strict
 from .._spelling import FUNCTIONS, Function
 from .._tensor import Tensor, shape_of
@@ -106,7 +107,8 @@ class BatchNorm1d(Module):
     def forward(self, input: Tensor) -> Any:
         state = self.running_mean, self.running_var, self.weight, self.bias
         output = functional.batch_norm(input, *state, self.training, self.momentum, self.eps)
-        self.num_batches_tracked.add_(int(self.training))
+        if self.training:
+            count_batch(output, counter=self.num_batches_tracked.tensor)
         return output
 
     def extra_repr(self) -> str:

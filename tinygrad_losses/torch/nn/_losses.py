@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ... import losses
-from ...engine.guards.warning import warn
 from ...engine.ops.composed import moveaxis
 from ...engine.ops.elementwise import softplus, weigh, where, xlogy
-from ...losses import slips
+from ...losses.diagnosis import gives
 from ...losses.reduction import WorkingName, reduced
+from ...watch.warning import warn
 from .._coverage import only
 from .._kinds import promoted
 from .._spelling import spelled
@@ -152,7 +152,7 @@ def multi_margin_loss(
 def kl_div(input: Any, target: Any, *, reduction: Any = "mean", log_target: bool = False) -> Any:
     """p (log p - input) for each element, where the input is log q."""
     only("reduction", reduction, "batchmean", "mean", "sum", "none")
-    if slips.gives(input) in ("distribution", "probability"):
+    if gives(input) in ("distribution", "probability"):
         warn("kl_div takes log-probabilities first, so this is no KL divergence; use log_softmax")
     input, target = promoted(input, target, real=True)
     p = target.exp() if log_target else target

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...engine import memory
-from ...engine.guards import parameters
+from ..._contents import Members
+from ...engine.graph import writable
+from ...engine.operands import unwrapped
+from ...module import Kind, find, is_of_kind, load, unpaired
+from ...module import Module as Base
 from .._coverage import Strict, uncovered_in
 from .._kinds import DTYPES
-from .._tensor import Tensor, plain, sharing
+from .._tensor import Tensor, plain, sharing, wrap
 
 
 class Parameter(Tensor):
@@ -37,19 +39,12 @@ class Mismatch(NamedTuple):
         return f"_IncompatibleKeys{tuple(self)}" if any(self) else "<All keys matched successfully>"
 
 
-class Module(Strict):
+class Module(Base, Strict):
     """A function with parameters. They are its Parameter attributes, and those of its modules."""
 
-    training = True
     _buffers: Mapping[str, bool] = {}  # each name, and whether it is saved
 
-    def __call__(self, *inputs: Any, **options: Any) -> Any:
-        parameters.note_inputs([x.tensor for x in inputs if isinstance(x, Tensor)])
-        return self.forward(*inputs, **options)
-
     def __getattr__(self, name: str) -> Any:
-        if not hasattr(type(self), "forward") and name == "forward":
-            raise NotImplementedError(f"{type(self).__name__} needs a forward method")
         return uncovered_in(type(self).__name__, [*dir(type(self)), *vars(self)])(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -71,25 +66,41 @@ class Module(Strict):
 
     register_parameter = add_module
 
+    def _held_directly(self, kind: Kind) -> Members:
+        """As in PyTorch: parameters, then buffers, then modules, and nothing that is in a list."""
+        attributes = vars(self).items()
+        for name, x in sorted(attributes, key=lambda pair: pair[0] in self._buffers):
+            if self._is_of_kind(name, x, kind):
+                yield name, x
+        yield from ((name, x) for name, x in attributes if isinstance(x, Base))
+
+    def _is_of_kind(self, name: str, x: object, kind: Kind) -> bool:
+        if not isinstance(x, Tensor):
+            return is_of_kind(x, "parameters") and kind != "modules"  # one of tl's
+        is_saved = self._buffers.get(name, isinstance(x, Parameter))
+        kinds = {"tensors": True, "parameters": isinstance(x, Parameter), "state": is_saved}
+        return kinds.get(kind, False)
+
     def named_children(self) -> Iterator[tuple[str, Module]]:
         """The modules directly inside this one."""
-        return ((name, x) for name, x in vars(self).items() if isinstance(x, Module))
+        return iter(self._held_directly("modules"))
 
     def named_modules(self, prefix: str = "") -> Iterator[tuple[str, Module]]:
         """This module and all inside it."""
         yield prefix, self
-        for name, child in self.named_children():
-            yield from child.named_modules(f"{prefix}.{name}".lstrip("."))
+        yield from ((f"{prefix}.{p}".lstrip("."), x) for p, x in find(self, "modules").items())
 
-    def named_parameters(self) -> Iterator[tuple[str, Tensor]]:
+    def named_parameters(self) -> Iterator[tuple[str, Tensor]]:  # type: ignore[override]
         """Each parameter once, with its path."""
-        held = self._tensors(lambda module, name, x: True)
-        parameters.check_members({path: x.tensor for path, x in held})
-        return _once_each(self._tensors(lambda module, name, x: isinstance(x, Parameter)))
+        return ((path, wrap(x)) for path, x in find(self, "parameters").items())
 
     def named_buffers(self) -> Iterator[tuple[str, Tensor]]:
         """Each buffer once, with its path."""
-        return _once_each(self._tensors(lambda module, name, x: name in module._buffers))
+        holders = dict(self.named_modules())
+        for path, x in find(self, "tensors").items():
+            holder, _, name = path.rpartition(".")
+            if name in getattr(holders.get(holder), "_buffers", ()):
+                yield path, x
 
     def children(self) -> Iterator[Module]:
         """The modules directly inside this one."""
@@ -97,9 +108,9 @@ class Module(Strict):
 
     def modules(self) -> Iterator[Module]:
         """This module and all inside it."""
-        return (x for _, x in _once_each(list(self.named_modules())))
+        return (x for _, x in self.named_modules())
 
-    def parameters(self) -> Iterator[Tensor]:
+    def parameters(self) -> Iterator[Tensor]:  # type: ignore[override]
         """Each parameter once."""
         return (x for _, x in self.named_parameters())
 
@@ -107,59 +118,35 @@ class Module(Strict):
         """Each buffer once."""
         return (x for _, x in self.named_buffers())
 
-    def _tensors(self, wanted: Callable[[Module, str, Tensor], bool]) -> list[tuple[str, Tensor]]:
-        return [
-            (f"{path}.{name}".lstrip("."), x)
-            for path, module in self.named_modules()
-            for name, x in sorted(vars(module).items(), key=lambda kv: kv[0] in module._buffers)
-            if isinstance(x, Tensor) and wanted(module, name, x)
-        ]
-
-    def _state(self) -> dict[str, Tensor]:
-        saved = self._tensors(lambda m, name, x: m._buffers.get(name, isinstance(x, Parameter)))
-        return dict(saved)
-
-    def state_dict(self) -> OrderedDict[str, Tensor]:
+    def state_dict(self) -> OrderedDict[str, Tensor]:  # type: ignore[override]
         """The parameters and buffers by path. They share the model's memory."""
-        return OrderedDict(
-            (path, sharing(memory.lent(x.tensor))) for path, x in self._state().items()
-        )
+        state = find(self, "state", once=False)
+        return OrderedDict((path, sharing(writable(unwrapped(x)))) for path, x in state.items())
 
-    def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> Mismatch:
+    def load_state_dict(  # type: ignore[override]
+        self, state_dict: Mapping[str, Any], strict: bool = True
+    ) -> Mismatch:
         """Take the values from a `state_dict`. If any does not fit, nothing is changed."""
-        own = self._state()
-        odd = Mismatch(
-            [k for k in own if k not in state_dict], [k for k in state_dict if k not in own]
-        )
+        own = find(self, "state", once=False)
+        odd = Mismatch(*unpaired(self, own, state_dict))
         if strict and any(odd):
             raise RuntimeError(f"this state lacks {odd[0]} and has extra {odd[1]}")
         arrays = {path: plain(state_dict[path]) for path in own if path in state_dict}
-        for path, array in arrays.items():
-            if array.shape != own[path].shape:
-                raise RuntimeError(
-                    f"size mismatch for {path}: {array.shape}, not {own[path].shape}"
-                )
-        for path, array in arrays.items():
-            memory.overwrite(own[path].tensor, array)
+        load(own, arrays, RuntimeError)
         return odd
 
     def apply(self, fn: Callable[[Module], object]) -> Self:
         """Call a function on every module, the innermost first."""
         for child in self.children():
-            child.apply(fn)
+            if isinstance(child, Module):
+                child.apply(fn)
+            else:  # one of tl's
+                fn(child)
         fn(self)
         return self
 
-    def train(self, mode: bool = True) -> Self:
-        """Set the mode that Dropout and BatchNorm1d heed."""
-        self.training = mode
-        for child in self.children():
-            child.train(mode)
-        return self
-
-    def eval(self) -> Self:
-        """Leave training mode."""
-        return self.train(False)
+    def _set_mode(self, mode: bool) -> None:
+        self.train(mode)  # which in PyTorch a subclass overrides, to keep a layer frozen
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Forget the gradients, or fill them with zeros."""
@@ -196,15 +183,8 @@ class Module(Strict):
         """The settings that printing shows."""
         return ""
 
-    def __repr__(self) -> str:
-        lines = "".join(f"\n({name}): {child!r}" for name, child in self.named_children())
-        inside = f"{textwrap.indent(lines, '  ')}\n" if lines else self.extra_repr()
-        return f"{type(self).__name__}({inside})"
-
-
-def _once_each(named: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
-    first = {id(x): path for path, x in reversed(named)}
-    return ((path, x) for path, x in named if first[id(x)] == path)
+    def _settings(self) -> str:
+        return self.extra_repr()
 
 
 class ModuleList(Module):
@@ -213,9 +193,9 @@ class ModuleList(Module):
     def __init__(self, modules: Any = ()) -> None:
         self.extend(modules)
 
-    def append(self, module: Module) -> Self:
+    def append(self, module: Base) -> Self:
         """Add a module at the end."""
-        if not isinstance(module, Module):
+        if not isinstance(module, Base):
             raise TypeError(f"{module!r} is not a module; write nn.ReLU(), with its brackets")
         self.add_module(str(len(self)), module)
         return self

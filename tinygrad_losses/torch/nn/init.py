@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ...engine import memory
+import numpy as np
+
+from ...engine.graph import assign
 from .._coverage import only, strict, uncovered_in
 from .._creation import stream
 
@@ -19,7 +21,7 @@ __getattr__ = uncovered_in("torch.nn.init", __all__)
 @strict
 def constant_(tensor: Any, val: Any) -> Any:
     """Fill with one value."""
-    memory.overwrite(tensor.tensor, val)
+    assign(tensor.tensor, np.full(tensor.shape, val, tensor.tensor.dtype))
     return tensor
 
 

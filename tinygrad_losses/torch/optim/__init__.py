@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ... import optim as ours
-from ...engine import memory, modes
-from ...engine.guards import loops
+from ...engine import events
+from ...engine.graph import assign
+from ...engine.operands import unwrapped
 from .._coverage import Strict, only, uncovered_in
 from .._tensor import Tensor
 from . import lr_scheduler
@@ -43,11 +44,11 @@ class Optimizer(Strict):
 
     def step(self) -> None:
         """Update every parameter that has a gradient."""
-        loops.check_step(self._ours.params)
+        for listener in events.step_starts:
+            listener(self._ours.params)
         for group in self.param_groups:
             vars(self._ours).update({setting: group[setting] for setting in self.defaults})
-            params = list(dict.fromkeys(p.tensor for p in group["params"]))
-            modes.quiet().run(self._update, params)
+            self._update(list(dict.fromkeys(map(unwrapped, group["params"]))))
 
     def _update(self, params: list[Any]) -> None:
         self._ours._update(params)
@@ -89,11 +90,12 @@ class AdamW(Adam):
     ) -> None:
         super().__init__(params, lr, betas, eps, weight_decay)
 
+    @np.errstate(all="ignore")
     def _update(self, params: list[Any]) -> None:
         decay, self._ours.weight_decay = self._ours.lr * self._ours.weight_decay, 0
         for p in params:
             if p.grad is not None and p.requires_grad:
-                memory.subtract(p, np.asarray(decay * p.value))
+                assign(p, p.value - decay * p.value)
         self._ours._update(params)
 
 

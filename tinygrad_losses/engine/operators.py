@@ -9,29 +9,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import dispatch, guards, memory, modes
-from .graph import Node, Origin
-from .op import GIVEN
-from .operands import as_array, floating
-from .ops import arrays, composed, elementwise, reductions, softmax
-from .pieces import Pieces
+from . import dispatch, events, modes
+from .graph import Node, assign, writable
+from .ops import arithmetic, arrays, composed, elementwise, indexing, reductions, softmax
 from .storage import Storable
 
 if TYPE_CHECKING:
     from .tensor import Tensor
 
 Method: TypeAlias = Callable[..., "Tensor"]
-
-
-def start(
-    data: object, requires_grad: bool, dtype: DTypeLike | None = None
-) -> tuple[np.ndarray, Origin]:
-    """The value and the origin of a tensor that is made from `data`."""
-    if modes.tape.get() is not None and isinstance(data, Manners) and not data.requires_grad:
-        twin = data.astype(dtype or data.dtype)  # in a trace, it follows `data` from batch to batch
-        return twin.value, twin.origin
-    array = np.asarray(as_array(data), dtype)
-    return memory.sealed(np.array(floating(array) if requires_grad else array)), GIVEN
 
 
 def _method(function: Callable[..., Any]) -> Method:
@@ -44,37 +30,40 @@ def _method(function: Callable[..., Any]) -> Method:
     return method
 
 
-def _operator(function: Callable[..., Any]) -> tuple[Method, Method, Method]:
-    """The methods behind `t - x`, `x - t` and `t -= x`."""
+def _reflected(function: Callable[..., Any]) -> Method:
+    """The method behind `2 - t`, where the tensor comes second."""
+    return lambda self, other: function(other, self)
+
+
+def _augmented(function: Callable[..., Any]) -> Method:
+    """The method behind `t -= x`. It updates a parameter in place, and else makes a new tensor."""
 
     def augmented(self: Tensor, other: Any) -> Any:
-        if not (self.is_leaf and self.requires_grad):  # only a parameter is updated in place
+        if not (self.is_leaf and self.requires_grad):
             return function(self, other)
         if modes.recording.get():
             raise RuntimeError(
                 "a leaf that requires gradients cannot be changed in place while operations are "
                 "recorded; write `w.data -= 0.1 * w.grad` or `with no_grad(): w -= 0.1 * w.grad`"
             )
-        self.data[...] = function(self, other).value
+        modes.refuse_in_trace("setting a tensor's value")
+        assign(self, np.full(self.shape, function(self, other).value))
         return self
 
-    return (
-        lambda self, other: NotImplemented if type(other) is Pieces else function(self, other),
-        lambda self, other: function(other, self),
-        augmented,
-    )
+    return augmented
 
 
-class Manners(Storable):
+class Operators(Storable):
     """The part of `Tensor` that only calls operations, or hands the values out."""
 
-    __add__, __radd__, __iadd__ = _operator(elementwise.add)
-    __sub__, __rsub__, __isub__ = _operator(elementwise.subtract)
-    __mul__, __rmul__, __imul__ = _operator(elementwise.multiply)
-    __truediv__, __rtruediv__, __itruediv__ = _operator(elementwise.divide)
-    __pow__, __rpow__, __ipow__ = _operator(elementwise.power)
-    __matmul__, __rmatmul__, __imatmul__ = _operator(reductions.matmul)
-    __neg__ = _method(elementwise.negate)
+    __radd__, __iadd__ = _reflected(arithmetic.add), _augmented(arithmetic.add)
+    __rsub__, __isub__ = _reflected(arithmetic.subtract), _augmented(arithmetic.subtract)
+    __rmul__, __imul__ = _reflected(arithmetic.multiply), _augmented(arithmetic.multiply)
+    __rtruediv__, __itruediv__ = _reflected(arithmetic.divide), _augmented(arithmetic.divide)
+    __rpow__, __ipow__ = _reflected(elementwise.power), _augmented(elementwise.power)
+    __rmatmul__, __imatmul__ = _reflected(reductions.matmul), _augmented(reductions.matmul)
+    __pow__, __matmul__ = _method(elementwise.power), _method(reductions.matmul)
+    __neg__ = _method(arithmetic.negate)
     __abs__ = abs = _method(elementwise.abs)
 
     __lt__, __gt__ = _method(elementwise.less), _method(elementwise.greater)
@@ -93,7 +82,7 @@ class Manners(Storable):
     sigmoid, softplus = _method(elementwise.sigmoid), _method(elementwise.softplus)
     maximum, minimum = _method(elementwise.maximum), _method(elementwise.minimum)
     clip, xlogy = _method(elementwise.clip), _method(elementwise.xlogy)
-    sum, mean = _method(reductions.sum), _method(reductions.mean)
+    mean = _method(reductions.mean)
     max, min, argmax = _method(reductions.max), _method(reductions.min), _method(reductions.argmax)
     matmul, broadcast_to = _method(reductions.matmul), _method(arrays.broadcast_to)
     logsumexp, log_softmax = _method(softmax.logsumexp), _method(softmax.log_softmax)
@@ -106,6 +95,7 @@ class Manners(Storable):
     squeeze, expand_dims = _method(composed.squeeze), _method(composed.expand_dims)
     take_along_axis = _method(composed.take_along_axis)
     astype, detach = _method(arrays.astype), _method(arrays.detach)
+    _stack = staticmethod(arrays.stack)  # for a list of tensors that is given as one operand
 
     # Shape and indexing
 
@@ -129,11 +119,17 @@ class Manners(Storable):
 
     def transpose(self, *axes: Any) -> Tensor:
         """As in NumPy, `t.transpose(1, 0)` and `t.transpose((1, 0))` are the same."""
-        guards.check_transpose(axes, self.ndim)
+        if len(axes) == 2 and self.ndim != 2:
+            raise ValueError(
+                f"transpose lists the new order of all {self.ndim} axes, as in NumPy, but got "
+                f"{axes}; to swap the last two, write x.mT"
+            )
+        for listener in events.transposed:
+            listener(axes)
         return arrays.transpose(self._viewed(), axes[0] if len(axes) == 1 else axes or None)
 
     def __getitem__(self, key: Any) -> Tensor:
-        return arrays.index(self._viewed(), key)
+        return indexing.index(self._viewed(), key)
 
     def __setitem__(self, key: Any, value: object) -> None:
         raise TypeError(
@@ -148,10 +144,9 @@ class Manners(Storable):
 
     def _viewed(self) -> Tensor:
         """Outside a graph, a view of a leaf shares its memory: `t[0].data[...] = 0` writes to t."""
-        if self.requires_grad and modes.recording.get():
-            memory.take_back(self)
-        elif self.is_leaf and modes.tape.get() is None:
-            memory.lent(self)
+        recorded = self.requires_grad and modes.recording.get()
+        if self.is_leaf and not recorded and modes.tape.get() is None:
+            writable(self)
         return cast("Tensor", self)
 
     # Ways out of the graph
@@ -177,7 +172,7 @@ class Manners(Storable):
                 "this package's functions (matmul, stack, ...), or .data for the values alone"
             )
         self._read()
-        return np.array(memory.lent(self), dtype, copy=copy)
+        return np.array(writable(self), dtype, copy=copy)
 
     __array_ufunc__ = dispatch.ufunc  # np.exp(t), and `ndarray * t`
     __array_function__ = dispatch.function  # np.sum(t), np.dot(t, t), ...
@@ -187,7 +182,8 @@ class Manners(Storable):
 
     def __float__(self) -> float:
         number = float(self.item())
-        guards.note_escape(self)
+        for listener in events.made_float:
+            listener(self)
         return number
 
     def __int__(self) -> int:
@@ -201,8 +197,10 @@ class Manners(Storable):
 
     def __repr__(self) -> str:
         parts = [np.array2string(self.value, separator=", ", prefix="Tensor(")]
-        parts += ["requires_grad=True"] * self.requires_grad
-        parts += [f"name={self.name!r}"] * (self.name is not None)
+        if self.requires_grad:
+            parts.append("requires_grad=True")
+        if self.name is not None:
+            parts.append(f"name={self.name!r}")
         return f"Tensor({', '.join(parts)})"
 
     def _read(self) -> np.ndarray:

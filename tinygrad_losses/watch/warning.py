@@ -7,7 +7,7 @@ import warnings
 from types import FrameType
 from typing import Any, NamedTuple
 
-PACKAGE = __name__.partition(".")[0]
+from ..engine.isolation import PACKAGE
 
 
 class SlipWarning(UserWarning):

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..graph import Node
+from ..engine.graph import Node
+from ..engine.operands import unwrapped
 from .warning import warn
 
 
 def note_inputs(inputs: Sequence[Any]) -> None:
     """What a module makes of its inputs is an activation, never a parameter."""
-    for x in inputs:
+    for x in map(unwrapped, inputs):
         if isinstance(x, Node) and x.requires_grad and not x.origin.inputs:
             vars(x)["_is_input"] = True  # unlike its notes, this holds for a copy too
 

@@ -1,0 +1,98 @@
+"""The core's longer error messages, kept here so that they do not crowd the mathematics."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from .graph import Node
+
+Shape = tuple[int, ...]
+
+NOT_A_SHAPE = (
+    "Tensor takes the values first, not a shape, so {!r} was read as requires_grad, which is True "
+    "or False. For a shape, write Tensor(np.zeros((2, 3))); for several values, Tensor([2, 3])."
+)
+
+
+class TraceError(RuntimeError):
+    """A traced function did something that its compiled form could not repeat."""
+
+
+def in_trace(action: str) -> TraceError:
+    return TraceError(
+        f"{action} while compile() traces would fix one batch's values in the compiled "
+        "step; use tensor operations instead (where(...) for a branch), or do it outside"
+    )
+
+
+def check_flag(requires_grad: object) -> None:
+    """None, 0 and 1 may stand for a bool. In Tensor(2, 3), the 3 was meant as a length."""
+    is_whole = isinstance(requires_grad, int | np.integer | np.bool_)
+    if not (requires_grad is None or (is_whole and requires_grad in (0, 1))):
+        raise TypeError(NOT_A_SHAPE.format(requires_grad))
+
+
+def pytorchs_words(function: Callable[..., Any], options: Iterable[str]) -> TypeError:
+    words = {"dim": "axis", "keepdim": "keepdims"}
+    swaps = " and ".join(f"{words[word]}= for {word}=" for word in words if word in options)
+    return TypeError(
+        f"{function.__qualname__.removesuffix('.__init__')} follows NumPy: write {swaps}. "
+        "For PyTorch's spelling throughout, use `from tinygrad_losses import torch`."
+    )
+
+
+def no_rules(op: str) -> TypeError:
+    return TypeError(
+        f"{op} needs one rule for each input: Rule(formula, function), "
+        "or None for an input that has no derivative"
+    )
+
+
+def wrong_count(op: str, inputs: int, rules: int) -> TypeError:
+    return TypeError(
+        f"{op} got {inputs} input(s) but has {rules} rule(s); "
+        "an operation has one rule for each input"
+    )
+
+
+def wrong_shape(op: str, returned: Shape, expected: Shape) -> ValueError:
+    return ValueError(
+        f"a rule of {op} returned shape {returned} for an input of shape {expected}; they "
+        f"must match (if {op} broadcasts its inputs, pass broadcasts=True to define_op)"
+    )
+
+
+def not_one_number(shape: Shape) -> ValueError:
+    return ValueError(
+        f"the backward pass starts from one number, but this tensor has shape {shape}; take its "
+        ".sum() or .mean(), or call backward(gradient)"
+    )
+
+
+def no_graph(output: object) -> RuntimeError:
+    return RuntimeError(
+        why_cut(output)
+        or "nothing here requires gradients; create the inputs with "
+        "Tensor(..., requires_grad=True), use them and not their .data, and compute the "
+        "result outside no_grad()"
+    )
+
+
+def note_cut(result: Node, inputs: Iterable[Node]) -> None:
+    """A result with no gradient notes which operation, such as argmax, lost it, for `why_cut`."""
+    for x in inputs:
+        if op := result.origin.op.name if x.requires_grad else getattr(x, "_cut_at", ""):
+            vars(result)["_cut_at"] = op
+
+
+def why_cut(x: object) -> str:
+    """A sentence, if `x` came from a tensor that requires gradients and yet has none."""
+    if not (op := getattr(x, "_cut_at", "")):
+        return ""
+    return (
+        f"the graph was cut at `{op}`, which passes no gradient back; give the loss the "
+        "scores from before it, and keep hard choices for measuring accuracy"
+    )

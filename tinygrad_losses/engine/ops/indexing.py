@@ -1,0 +1,104 @@
+"""x[key], and its reverse. The parts of an index are inputs, so the graph keeps those it used."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from ..hints import Like, T
+from ..op import Op, Rule, define_op
+from ..operands import operand
+from .arrays import concatenate, reshape
+
+SMALL = 256  # elements: up to here, writing out a gradient's zeros costs less than avoiding them
+FEW = 4  # entries of a sparse gradient: up to here, they are placed one at a time
+
+
+def np_scatter(x: np.ndarray, *key: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Zeros, with x added at the index. An element that is indexed twice receives both."""
+    total = np.zeros(shape, x.dtype)
+    np.add.at(total, key, x)
+    return total
+
+
+def _index_rule(g: Any, y: Any, x: Any, *key: Any) -> Any:
+    return scatter(g, key, x.shape) if x.size <= SMALL else Sparse(g, key, x.shape)
+
+
+index_op = define_op(
+    "index",
+    lambda x, *key: x[key],
+    Rule("scatter(g, key, shape=x.shape)", _index_rule),
+    written="x[key]",
+    numpy="x[key]",
+    role="moves",
+)
+scatter_op = define_op(
+    "scatter",
+    np_scatter,
+    Rule("g[key]", lambda g, y, x, *key, shape: g[key]),
+    means="adds an array into zeros, at an index",
+)
+
+
+def index(x: Like[T], key: Any) -> T:
+    """x[key], with NumPy's slices, integer arrays and masks."""
+    parts: tuple[Like[T], ...] = key if isinstance(key, tuple) else (key,)
+    # NumPy makes floats of an empty list, except as an index.
+    parts = tuple(np.empty(0, int) if isinstance(p, list) and not p else p for p in parts)
+    return _with_key(index_op, len(parts))(x, *parts)
+
+
+def flip(x: Like[T], axis: int) -> T:
+    """`x` in reverse order along an axis."""
+    x = operand(x)
+    return index(x, (slice(None),) * normalize_axis_index(axis, x.ndim) + (slice(None, None, -1),))
+
+
+def scatter(x: Like[T], key: tuple[Like[T], ...], shape: tuple[int, ...]) -> T:
+    """The reverse of indexing: zeros of `shape`, with `x` added at `key`."""
+    return _with_key(scatter_op, len(key))(x, *key, shape=shape)
+
+
+@functools.cache
+def _with_key(op: Op, parts: int) -> Op:
+    return replace(op, rules=op.rules + (None,) * parts)
+
+
+class Sparse:
+    """The gradient of a large tensor that was indexed, as a list of each g and where it goes.
+
+    Only the backward loop holds one. It adds up a tensor's routes, and then calls `to_dense`.
+    """
+
+    def __init__(self, g: Any, key: tuple[Any, ...], shape: tuple[int, ...]) -> None:
+        self.shape, self.dtype = shape, g.dtype
+        self.on_dense: Callable[[], None] = lambda: None  # the compiler starts a new line then
+        self._entries, self._dense = [(g, key)], None
+
+    def __add__(self, other: Any) -> Sparse:
+        if isinstance(other, Sparse):
+            self._entries += other._entries
+        else:
+            self._dense = other if self._dense is None else self._dense + other
+        return self
+
+    def to_dense(self) -> Any:
+        """The gradient itself. It is made by operations, and so can be differentiated."""
+        self.on_dense()
+        if len(self._entries) <= FEW:
+            parts = [scatter(g, key, self.shape) for g, key in self._entries]
+        else:
+            positions = np.arange(math.prod(self.shape)).reshape(self.shape)
+            values = concatenate(g.reshape(-1) for g, _ in self._entries)
+            places = concatenate(index(positions, key).reshape(-1) for _, key in self._entries)
+            parts = [reshape(scatter(values, (places,), (positions.size,)), self.shape)]
+        if self._dense is not None:
+            parts.append(self._dense)
+        return sum(parts[1:], start=parts[0])
