@@ -10,6 +10,7 @@ import numpy as np
 
 from .engine import events
 from .engine.graph import assign
+from .engine.op import SILENT
 from .engine.operands import unwrapped
 from .engine.tensor import Tensor
 
@@ -35,9 +36,8 @@ class Optimizer:
         """Update every parameter that has a gradient and is not frozen."""
         for listener in events.step_starts:
             listener(self.params)
-        self._update(self.params)
+        SILENT.copy().run(self._update, self.params)
 
-    @np.errstate(all="ignore")
     def _update(self, params: list[Tensor]) -> None:
         for parameter in params:
             if parameter.grad is not None and parameter.requires_grad:
@@ -46,10 +46,7 @@ class Optimizer:
                     gradient = gradient.astype(np.float32)
                 if self.weight_decay:
                     gradient = gradient + self.weight_decay * parameter.value
-                # The result takes the parameter's shape and dtype, or else this is an error.
-                new = np.empty_like(parameter.value)
-                np.subtract(parameter.value, self._change(parameter, gradient), new)
-                assign(parameter, new)
+                assign(parameter, parameter.value - self._change(parameter, gradient))
 
     def _change(self, parameter: Tensor, gradient: np.ndarray) -> Any:
         raise NotImplementedError

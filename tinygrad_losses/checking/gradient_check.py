@@ -226,7 +226,7 @@ def _compare_scaled(
 def _uses(output: Node) -> list[tuple[Node, int]]:
     """Each tensor and input whose rule the backward pass uses, in its order."""
     nodes = (node for node in reversed(topological_order(output)) if node.requires_grad)
-    return [(node, i) for node in nodes for i, _ in node.origin.op.routes(node.origin.inputs)]
+    return [(node, i) for node in nodes for i, _ in node.origin.routes()]
 
 
 def _misleading(output: Node) -> list[str]:

@@ -57,7 +57,7 @@ class Program:
             namespace[name] = read_only(np.array(namespace[name]))
         text = definition(self._source.arguments, statements(self.lines), self.results)
         exec(compile(text, "<compiled step>", "exec"), namespace)
-        return np.errstate(all="ignore")(cast("Callable[..., Any]", namespace["step"]))
+        return cast("Callable[..., Any]", namespace["step"])
 
     def _add(self, formula: Formula, value: Any, pinned: Node | None = None) -> Formula:
         self.lines.append(Line((name := self._named(value)).head, formula, pinned=pinned))

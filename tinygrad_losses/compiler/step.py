@@ -11,6 +11,7 @@ import numpy as np
 
 from ..engine.graph import Node
 from ..engine.hints import Like
+from ..engine.op import SILENT
 from ..engine.operands import as_array
 from ..engine.tensor import Tensor, store
 from ..optim import parameter_list
@@ -144,4 +145,4 @@ class _Version:
         if [*map(_SIGNATURE, self._watched)] != self._signature:
             return None
         function, tensors = self._runnable
-        return function(*values, *map(_VALUE, tensors))
+        return SILENT.copy().run(function, *values, *map(_VALUE, tensors))

@@ -34,9 +34,12 @@ def backpropagate(
     gradients = {output: seed}
     # Latest first: by a tensor's turn, all its uses have sent back their contributions.
     for node in reversed(topological_order(output)):
-        if node in gradients:
-            g = gradients[node] = to_dense(gradients[node])
-            for position, x in node.origin.op.routes(node.origin.inputs):
+        if node not in gradients:  # such as a label
+            continue
+        if type(g := gradients[node]) is Sparse:
+            g = gradients[node] = to_dense(g)
+        for position, x in node.origin.tensors:
+            if x.requires_grad and node.origin.op.rules[position]:
                 contribution = step(node, position, g)
                 # A tensor that was used twice affects the output by both routes, so they add.
                 gradients[x] = _sum(gradients[x], contribution) if x in gradients else contribution
@@ -49,7 +52,7 @@ def seed_for(output: Node, gradient: object = None) -> np.ndarray:
         raise errors.no_graph(output)
     if gradient is None and output.size != 1:
         raise errors.not_one_number(output.shape)
-    seed = np.ones(output.shape) if gradient is None else as_array(gradient)
+    seed = np.array(1.0, ndmin=output.ndim) if gradient is None else as_array(gradient)
     if seed.shape != output.shape:
         raise ValueError(f"gradient has shape {seed.shape}; it needs the tensor's, {output.shape}")
     for listener in events.backward_starts:
@@ -68,7 +71,8 @@ def apply_rule(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
 def _call_rule(origin: Origin, position: int, g: np.ndarray) -> Any:
     # A join such as `stack` may have thousands of inputs, and its rules need none of them.
     inputs = () if origin.op.about.role == "joins" else origin.seen
-    result = origin.rule(position).function(g, origin.result, *inputs, **origin.options)
+    rule: Any = origin.op.rules[position]
+    result = rule.function(g, origin.result, *inputs, **origin.options)
     return result if type(result) in (np.ndarray, Sparse) else as_gradient(origin, result)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .graph import Node
+from .graph import Node, Tensors
 
 Shape = tuple[int, ...]
 
@@ -81,9 +81,9 @@ def no_graph(output: object) -> RuntimeError:
     )
 
 
-def note_cut(result: Node, inputs: Iterable[Node]) -> None:
+def note_cut(result: Node, inputs: Tensors) -> None:
     """A result with no gradient notes which operation, such as argmax, lost it, for `why_cut`."""
-    for x in inputs:
+    for _, x in inputs:
         if op := result.origin.op.name if x.requires_grad else getattr(x, "_cut_at", ""):
             vars(result)["_cut_at"] = op
 

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 if TYPE_CHECKING:
     from .op import Op, Rule
+
+Tensors: TypeAlias = Sequence[tuple[int, "Node"]]  # each with its position among the inputs
 
 
 @dataclass(slots=True, eq=False)
@@ -24,7 +25,8 @@ class Origin:
     op: Op
     options: Mapping[str, Any]
     inputs: Sequence[Any]  # tensors, arrays and numbers
-    seen: Sequence[Any]  # their values at the time, whatever happens to them later
+    tensors: Tensors  # those that are tensors
+    seen: Sequence[Any]  # the inputs' values at the time, whatever happens to them later
     result: np.ndarray
     creation_index: int  # counts up, so it is higher than that of any input
 
@@ -33,6 +35,10 @@ class Origin:
         rule = self.op.rules[position]
         assert rule is not None
         return rule
+
+    def routes(self) -> Tensors:
+        """The inputs that a gradient flows back to."""
+        return [(i, x) for i, x in self.tensors if x.requires_grad and self.op.rules[i]]
 
 
 class Node:
@@ -75,16 +81,16 @@ def topological_order(*outputs: Node) -> list[Node]:
     """The outputs and every tensor that they came from, each after its own inputs."""
     found, waiting = dict.fromkeys(outputs), list(outputs)  # a dict is a set that keeps its order
     while waiting:  # a loop, since recursion would overflow the stack on a long chain
-        for x in waiting.pop().origin.inputs:
-            if isinstance(x, Node) and x not in found:
+        for _, x in waiting.pop().origin.tensors:
+            if x not in found:
                 found[x] = None
                 waiting.append(x)
-    return sorted(found, key=attrgetter("origin.creation_index"))
+    return sorted(found, key=lambda x: x.origin.creation_index)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
     """The same array, which nobody can change from now on. Any number of graphs may share it."""
-    array.setflags(write=False)
+    array.setflags(False)  # type: ignore[call-arg]  # write=False, at half the cost
     return array
 
 
@@ -105,9 +111,9 @@ def writable(x: Node) -> np.ndarray:
 
 
 def assign(x: Node, new: np.ndarray) -> None:
-    """Give a tensor new values of its own shape, in an array that nobody else holds."""
-    if x.value.flags.writeable:
-        x.value[...] = new  # whoever holds its array sees the change
+    """Give a tensor new values, in its own shape and dtype. Nobody else may hold `new`."""
+    if x.value.flags.writeable or new.shape != x.value.shape:
+        writable(x)[...] = new  # whoever holds its array sees the change
     else:
         x.value = read_only(np.asarray(new, x.value.dtype))
 

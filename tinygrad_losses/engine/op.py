@@ -7,7 +7,8 @@ So a rule, which is itself written with operations, serves for derivatives of ev
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
+from contextvars import Context
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Unpack
@@ -23,6 +24,11 @@ from .modes import recording, tape
 from .operands import split_inputs
 
 _clock = itertools.count(1)
+
+# inf and NaN are results like any other, and `explain` says where they came from. So NumPy runs in
+# a context with its warnings off. Copying that costs much less than `with np.errstate(...)` does.
+SILENT = Context()
+SILENT.run(np.seterr, all="ignore")
 
 
 @dataclass(frozen=True)
@@ -47,23 +53,27 @@ class Op:
     broadcasts: bool = False
     about: About = About()  # noqa: RUF009 (it is frozen)
 
-    @np.errstate(all="ignore")  # inf and NaN are results; `explain` says where they came from
     def __call__(self, *arguments: Like[T], **options: Any) -> T:
         if len(arguments) != len(self.rules):
             raise errors.wrong_count(self.name, len(arguments), len(self.rules))
         inputs, tensors = split_inputs(arguments, self.about.real)
+        run = SILENT.copy().run
         if not tensors:
-            return self.forward(*inputs, **options)  # type: ignore[no-any-return]
+            return run(self.forward, *inputs, **options)  # type: ignore[no-any-return]
 
-        y: Any = object.__new__(type(tensors[0]))  # an empty Tensor, to be filled in
-        y.requires_grad = recording.get() and bool(self.routes(inputs))
+        y: Any = object.__new__(type(tensors[0][1]))  # an empty Tensor, to be filled in
+        y.requires_grad = False
+        for position, x in tensors:
+            if x.requires_grad and self.rules[position]:
+                y.requires_grad = recording.get()
         trace = tape.get()  # a list while `compile` traces, which needs every operation
         if y.requires_grad or trace is not None:
-            y.origin = self._record(inputs, options)
-            y.value = y.origin.result
+            seen = _keep(inputs)
+            y.value = read_only(np.asarray(run(self.forward, *seen, **options)))
+            y.origin = Origin(self, options, inputs, tensors, seen, y.value, next(_clock))
         else:  # no gradient will come back this way, so the inputs need not be kept
             values = [x.value if isinstance(x, Node) else x for x in inputs]
-            y.origin, y.value = self.unrecorded, np.asarray(self.forward(*values, **options))
+            y.value, y.origin = np.asarray(run(self.forward, *values, **options)), self.unrecorded
         if trace is not None:
             trace.append(y)
         if not y.requires_grad and recording.get():
@@ -72,32 +82,25 @@ class Op:
             listener(y, arguments)
         return y  # type: ignore[no-any-return]
 
-    def routes(self, inputs: Sequence[Any]) -> list[tuple[int, Node]]:
-        """The inputs that a gradient flows back to, each with its position."""
-        found = []
-        for position, x in enumerate(inputs):
-            if isinstance(x, Node) and x.requires_grad and self.rules[position]:
-                found.append((position, x))
-        return found
-
-    def _record(self, given: Sequence[Any], options: Mapping[str, Any]) -> Origin:
-        """Compute the result, and keep what the rules will need, safe from later writes."""
-        inputs, seen = [], []
-        for x in given:
-            if isinstance(x, np.ndarray):
-                x = read_only(x.copy())
-            inputs.append(x)
-            seen.append(snapshot(x) if isinstance(x, Node) else x)
-        result = read_only(np.asarray(self.forward(*seen, **options)))
-        return Origin(self, options, inputs, seen, result, next(_clock))
-
     @cached_property
     def unrecorded(self) -> Origin:
         """The origin of a result that keeps no inputs."""
-        return Origin(self, {}, (), (), np.empty(0), creation_index=0)
+        return Origin(self, {}, (), (), (), np.empty(0), creation_index=0)
 
     def __repr__(self) -> str:
         return f"<operation {self.name}>"
+
+
+def _keep(inputs: list[Any]) -> list[Any]:
+    """The values of the inputs, safe from later writes. The arrays among them become copies."""
+    seen: list[Any] = []
+    for x in inputs:
+        if isinstance(x, Node):
+            x = snapshot(x)
+        elif isinstance(x, np.ndarray):
+            x = inputs[len(seen)] = read_only(x.copy())
+        seen.append(x)
+    return seen
 
 
 GIVEN = Op("given", np.asarray, ()).unrecorded  # the origin of a tensor that the user made

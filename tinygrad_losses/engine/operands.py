@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from . import errors
-from .graph import Node
+from .graph import Node, Tensors
 from .hints import Like, T
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -19,23 +19,24 @@ PLAIN = frozenset({int, float, bool, slice, type(None), type(...)})
 REAL = "fiub"  # NumPy's letters for floats, integers, unsigned integers and bools
 
 
-def split_inputs(arguments: Sequence[Any], as_floats: bool) -> tuple[list[Any], list[Node]]:
+def split_inputs(arguments: Sequence[Any], as_floats: bool) -> tuple[list[Any], Tensors]:
     """Each argument as a tensor, an array or a plain number; and then the tensors alone."""
-    inputs, tensors = [], []
+    inputs: list[Any] = []
+    tensors = []
     for x in arguments:
-        if as_floats:
-            x = floating(x)
-        elif not (isinstance(x, Node) or type(x) in PLAIN):
+        if not isinstance(x, Node) and (as_floats or type(x) not in PLAIN):
             x = operand(x)
-        inputs.append(x)
+        if as_floats and x.dtype.kind != "f":
+            x = floating(x)
         if isinstance(x, Node):
-            tensors.append(x)
+            tensors.append((len(inputs), x))
+        inputs.append(x)
     return inputs, tensors
 
 
 def operand(x: Like[T]) -> T:
     """`x` as a tensor or an array. A list that holds tensors is stacked, and keeps their graphs."""
-    if isinstance(x, Node) or (type(x) is np.ndarray and x.dtype.kind in REAL):
+    if (type(x) is np.ndarray and x.dtype.kind in REAL) or isinstance(x, Node):
         return x  # type: ignore[return-value]
     if isinstance(x, list | tuple) and (tensor := _first_tensor(x)) is not None:
         return cast("T", tensor._stack(x))

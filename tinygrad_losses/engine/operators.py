@@ -47,7 +47,7 @@ def _augmented(function: Callable[..., Any]) -> Method:
                 "recorded; write `w.data -= 0.1 * w.grad` or `with no_grad(): w -= 0.1 * w.grad`"
             )
         modes.refuse_in_trace("setting a tensor's value")
-        assign(self, np.full(self.shape, function(self, other).value))
+        assign(self, function(self, other).value)
         return self
 
     return augmented

@@ -101,7 +101,6 @@ def _own_copy(data: object, requires_grad: bool, dtype: DTypeLike | None = None)
     return read_only(floating(array) if requires_grad else array)  # a gradient needs fractions
 
 
-@np.errstate(all="ignore")
 def store(gradients: Mapping[Node, np.ndarray]) -> None:
     """Put a pass's gradients into `.grad`: all of them or, if a sum fails, none."""
     for listener in events.gradients_found:
@@ -109,7 +108,7 @@ def store(gradients: Mapping[Node, np.ndarray]) -> None:
     totals, taken = {}, set()
     for x, g in gradients.items():
         if x.grad is not None and x.is_leaf:
-            g = np.asarray(x.grad + g)
+            g = np.asarray(add(x.grad, g))
         # Users change `.grad` in place, so each must be an array of its own. But `add` hands one
         # g to both its inputs, `reshape` hands on a view of it, and a sum may be a bare number.
         elif id(g) in taken or g.base is not None or not g.flags.writeable:

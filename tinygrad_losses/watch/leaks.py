@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import modes
+from ..engine import events, modes
 from ..engine.graph import Node, identical, topological_order
 from ..engine.operands import unwrapped
 from . import bytecode
@@ -84,11 +84,13 @@ def _note(
 ) -> None:
     place, reaches = Place.of(frame), bytecode.reached_from(frame, frozenset(holders))
     _leaks[place.file, place.line, id(parameter)] = _Leak(message, place, value, reaches, parameter)
+    if _note_returns not in events.computed:  # only now is each operation worth a look
+        events.computed.append(_note_returns)
 
 
-def note_returns(result: Node, arguments: Sequence[Any]) -> None:
+def _note_returns(result: Node, arguments: Sequence[Any]) -> None:
     """Note the leaks that an operation has taken in again."""
-    if _leaks and result.requires_grad:
+    if result.requires_grad:
         fixed = (x for x in map(unwrapped, arguments) if not getattr(x, "requires_grad", False))
         constants = [x.value if isinstance(x, Node) else x for x in fixed]
         for leak in list(_leaks.values()):
@@ -110,7 +112,9 @@ def _came_from(leak: _Leak, constant: Any) -> bool:
 
 def check_returns(output: Node) -> None:
     """Warn, at the line where it left, of each value that came back on the way to `output`."""
-    _leaks.clear()
+    if _leaks:
+        _leaks.clear()
+        events.computed[:] = [x for x in events.computed if x is not _note_returns]
     if not _returns:
         return
     nodes = set(topological_order(output))

@@ -54,34 +54,28 @@ _latest = _Latest()
 
 def check_pass(gradients: Mapping[Node, np.ndarray]) -> None:
     """Look over a backward pass, before its gradients are stored."""
-    done, leaves, revisited = Pass([]), [], []
+    done = _latest.done = Pass([])
+    revisited = [x for x in gradients if x.grad is not None]
+    if revisited and _repeats_old_gradients(gradients, revisited):
+        return  # one mistake, one warning
+    for x in revisited:
+        if x.is_leaf:
+            _check_uncleared(x, gradients)
     for x in gradients:
         if not x.origin.inputs:
-            leaves.append(x)
-        elif x.grad is not None:
-            revisited.append(x)
-    if revisited and _check_old_graph(gradients, revisited):
-        leaves = []  # one mistake, one warning
-    for leaf in leaves:
-        note = notes(leaf)
-        if leaf.grad is None:
-            note.uncleared = 0
-        else:
-            _check_uncleared(leaf, note, leaves)
-            note.grad_size = _size(leaf.grad + gradients[leaf]) if note.uncleared else 0.0
-    for leaf in leaves:
-        note = notes(leaf)
-        note.reached_by, note.value_then = done, snapshot(leaf)
-        if note.optimized:
-            done.trains = True
-        elif "_is_input" not in vars(leaf):
-            done.strays.append(leaf.value.shape)
-    _latest.done = done
+            note = notes(x)
+            note.reached_by, note.value_then = done, snapshot(x)
+            if x.grad is None:
+                note.uncleared = 0
+            if note.optimized:
+                done.trains = True
+            elif not hasattr(x, "_is_input"):
+                done.strays.append(x.shape)
 
 
-def _check_uncleared(leaf: Node, note: Notes, leaves: list[Node]) -> None:
+def _check_uncleared(leaf: Node, gradients: Mapping[Node, np.ndarray]) -> None:
     """Count the updates that a gradient has outlived. It is a mistake only once it is used."""
-    size = _size(leaf.grad)
+    note, size = notes(leaf), _size(leaf.grad)
     if size == 0 or size < note.grad_size:  # cleared, or made to fade as in `w.grad *= 0.9`
         note.uncleared = 0
     elif _moved_since_its_pass(leaf):
@@ -90,8 +84,9 @@ def _check_uncleared(leaf: Node, note: Notes, leaves: list[Node]) -> None:
             earlier_rate, note.rate = note.rate, _rate(leaf, note)
             # Where others are cleared, this may be a target network, whose .grad nobody uses.
             is_used = math.isclose(note.rate, earlier_rate, rel_tol=1e-2)
-            if note.uncleared == 2 and (is_used or not any(map(_was_cleared, leaves))):
+            if note.uncleared == 2 and (is_used or not any(map(_was_cleared, gradients))):
                 warn(_NOT_ZEROED)
+    note.grad_size = _size(leaf.grad + gradients[leaf]) if note.uncleared else 0.0
 
 
 @np.errstate(all="ignore")
@@ -103,7 +98,7 @@ def _rate(leaf: Node, note: Notes) -> float:
 
 
 def _was_cleared(leaf: Node) -> bool:
-    return notes(leaf).reached_by is not None and _size(leaf.grad) == 0
+    return leaf.is_leaf and notes(leaf).reached_by is not None and _size(leaf.grad) == 0
 
 
 @np.errstate(all="ignore")
@@ -111,10 +106,10 @@ def _size(gradient: np.ndarray | None) -> float:
     return 0.0 if gradient is None else float(np.linalg.norm(np.asarray(gradient, float)))
 
 
-def _check_old_graph(reached: Iterable[Node], revisited: list[Node]) -> bool:
-    """Look over a pass that meets tensors of an earlier one. True if it repeats old gradients."""
+def _repeats_old_gradients(reached: Iterable[Node], revisited: list[Node]) -> bool:
+    """Look over a pass that meets tensors of an earlier one."""
     for node in revisited:
-        for position, x in node.origin.op.routes(node.origin.inputs):
+        for position, x in node.origin.routes():
             is_updated = x.is_leaf and _moved_since_its_pass(x)
             if is_updated and not identical(x.value, node.origin.seen[position]):
                 warn(_STALE)

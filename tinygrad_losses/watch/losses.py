@@ -79,7 +79,7 @@ def _may_be_weighted_logarithms(x: Any) -> bool:
         if origin.op in _LOGARITHMS:
             return True
         if origin.op not in MATRIX_PRODUCTS:  # what comes before a layer says nothing of its output
-            new = {x for _, x in origin.op.routes(origin.inputs)} - found
+            new = {x for _, x in origin.routes()} - found
             found |= new
             waiting += new
     return False

@@ -35,5 +35,5 @@ def notes(x: Node) -> Notes:
     """The tensor's notes, made when they are first needed."""
     found: Notes | None = getattr(x, "_notes", None)
     if found is None:
-        found = vars(x)["_notes"] = Notes()
+        found = x._notes = Notes()  # type: ignore[attr-defined]
     return found

@@ -12,9 +12,9 @@ from .warning import warn
 
 def note_inputs(inputs: Sequence[Any]) -> None:
     """What a module makes of its inputs is an activation, never a parameter."""
-    for x in map(unwrapped, inputs):
-        if isinstance(x, Node) and x.requires_grad and not x.origin.inputs:
-            vars(x)["_is_input"] = True  # unlike its notes, this holds for a copy too
+    for x in inputs:
+        if getattr(x, "requires_grad", False) and x.is_leaf:
+            vars(unwrapped(x))["_is_input"] = True  # unlike its notes, this holds for a copy too
 
 
 def check_members(members: Mapping[str, Node]) -> None:

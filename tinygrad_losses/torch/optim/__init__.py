@@ -9,6 +9,7 @@ import numpy as np
 from ... import optim as ours
 from ...engine import events
 from ...engine.graph import assign
+from ...engine.op import SILENT
 from ...engine.operands import unwrapped
 from .._coverage import Strict, only, uncovered_in
 from .._tensor import Tensor
@@ -48,7 +49,8 @@ class Optimizer(Strict):
             listener(self._ours.params)
         for group in self.param_groups:
             vars(self._ours).update({setting: group[setting] for setting in self.defaults})
-            self._update(list(dict.fromkeys(map(unwrapped, group["params"]))))
+            params = list(dict.fromkeys(map(unwrapped, group["params"])))
+            SILENT.copy().run(self._update, params)
 
     def _update(self, params: list[Any]) -> None:
         self._ours._update(params)
@@ -90,7 +92,6 @@ class AdamW(Adam):
     ) -> None:
         super().__init__(params, lr, betas, eps, weight_decay)
 
-    @np.errstate(all="ignore")
     def _update(self, params: list[Any]) -> None:
         decay, self._ours.weight_decay = self._ours.lr * self._ours.weight_decay, 0
         for p in params:
