@@ -1,8 +1,11 @@
 import ast
+import graphlib
 import inspect
 import re
+import shutil
 import subprocess
 import sys
+import traceback
 import tracemalloc
 from importlib.util import resolve_name
 from pathlib import Path
@@ -13,6 +16,7 @@ import pytest
 import tinygrad_losses as tl
 
 PACKAGE = Path(tl.__file__).parent
+DOCS = Path(__file__).parents[1] / "docs"
 # From the bottom up. A module may import from its own part and from those before it.
 PARTS = [
     "_allocator", "_text", "_files", "_contents", "_pages", "data", "engine", "_renamed",
@@ -23,9 +27,13 @@ PARTS = [
 LAYER = {name: height for height, name in enumerate(PARTS)}
 
 
-def imports(path):
+def parsed(path):
+    return ast.parse(path.read_text(encoding="utf-8"))
+
+
+def imports(path, tree=None):
     package = ".".join(path.relative_to(PACKAGE.parent).parent.parts)
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    for node in ast.walk(tree or parsed(path)):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -44,6 +52,85 @@ def test_imports_point_down(path):
             assert top in ("numpy", "typing_extensions") or top in sys.stdlib_module_names
 
 
+def test_no_modules_import_each_other_in_a_circle():
+    def name_of(path):
+        return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+
+    modules = {name_of(path): path for path in PACKAGE.rglob("*.py") if path.stem != "__init__"}
+    needs = {}
+    for name, path in modules.items():
+        at_run_time = [n for n in parsed(path).body if not isinstance(n, ast.If)]  # TYPE_CHECKING
+        found = list(imports(path, ast.Module(at_run_time, [])))
+        needs[name] = modules.keys() & {".".join(n) for parts in found for n in (parts, parts[:-1])}
+    order = list(graphlib.TopologicalSorter(needs).static_order())  # raises CycleError
+    assert order.index("tinygrad_losses.engine.op") < order.index("tinygrad_losses.engine.tensor")
+
+
+def test_a_product_and_its_gradient_enter_only_the_files_that_the_manual_walks_through():
+    entered = set()
+
+    def note(frame, event, _):
+        callers = [Path(f.f_code.co_filename) for f, _ in traceback.walk_stack(frame)]
+        if PACKAGE in callers[0].parents and not any(p.parent.name == "watch" for p in callers):
+            entered.add(callers[0].relative_to(PACKAGE).as_posix())
+
+    sys.setprofile(note)
+    try:
+        x, y = (tl.Tensor([1.0, n], requires_grad=True) for n in (2, 3))
+        (x * y).sum().backward()
+    finally:
+        sys.setprofile(None)
+    manual = (DOCS / "engine.md").read_text(encoding="utf-8")
+    walked = re.findall(r"^### \d\. \[.*\]\(\.\./tinygrad_losses/(.*)\)", manual, flags=re.M)
+    assert entered == set(walked) and len(entered) <= 7
+
+
+def run_without(folders, arguments, tmp_path):
+    """What Python prints, with a copy of the package that lacks these folders."""
+    shutil.copytree(PACKAGE, tmp_path / PACKAGE.name)
+    for folder in folders:
+        shutil.rmtree(tmp_path / PACKAGE.name / folder)
+    return subprocess.check_output([sys.executable, *arguments], cwd=tmp_path, text=True)
+
+
+def test_the_lower_floors_train_on_iris_alone(tmp_path):
+    program = """
+import os, tinygrad_losses as tl
+assert tl.__file__.startswith(os.getcwd())
+train, test = tl.data.load_iris().split(0)[::2]
+model = tl.nn.MLP([4, 16, 3], rng=0)
+optimizer = tl.optim.SGD(model.parameters(), lr=0.3)
+for _ in range(200):
+    optimizer.zero_grad()
+    tl.cross_entropy(model(train.features), train.labels).backward()
+    optimizer.step()
+print((model(test.features).data.argmax(axis=1) == test.labels).mean())
+"""
+    upper = PARTS[PARTS.index("watch") : PARTS.index("cli")]
+    assert float(run_without(upper, ["-c", program], tmp_path)) >= 0.9
+
+
+COMMANDS = {
+    "views": "explain --logits 5 0 -5 --target 2",
+    "study": "compare --steps 2 --seeds 2 --out study",
+    "practice": "quiz --topic ce --out practice",
+    "playground": "play --export playground",
+}
+
+
+@pytest.mark.parametrize("folder", ["study", "practice", "playground", "torch"])
+def test_the_other_commands_run_without_a_top_folder(folder, tmp_path):
+    others = {home: command.split() for home, command in COMMANDS.items() if home != folder}
+    program = f"""
+import os, tinygrad_losses.cli as cli
+assert cli.__file__.startswith(os.getcwd())
+print([cli.main(command) for command in {[*others.values()]}])
+"""
+    printed = run_without([folder], ["-c", program], tmp_path)
+    assert printed.splitlines()[-1] == str([0] * len(others))
+    assert all(any((tmp_path / home).iterdir()) for home in others.keys() - {"views"})
+
+
 def test_importing_the_package_loads_numpy_alone():
     program = (
         "import sys, numpy; before = set(sys.modules); import tinygrad_losses; "
@@ -54,7 +141,7 @@ def test_importing_the_package_loads_numpy_alone():
 
 
 def test_every_public_name_has_its_own_docstring_and_is_in_the_reference():
-    reference = (Path(__file__).parents[1] / "docs" / "reference.md").read_text(encoding="utf-8")
+    reference = (DOCS / "reference.md").read_text(encoding="utf-8")
     for module in (tl, tl.info, tl.nn, tl.optim, tl.data, tl.study):
         for name in module.__all__:
             thing = getattr(module, name)

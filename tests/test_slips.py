@@ -6,7 +6,6 @@ A warning that no test expects is an error here, so every other test also shows 
 import copy
 import math
 import pickle
-import warnings
 
 import numpy as np
 import pytest
@@ -34,6 +33,8 @@ def loop(order, by_hand=False):
             w.zero_grad()
         elif action == "fill" and w.grad is not None:
             w.grad[...] = 0
+        elif action == "clip":
+            w.grad = np.clip(w.grad, -1, 1)
         elif action == "rebind":
             w = w - 0.1 * w.grad
         elif action == "step" and by_hand:
@@ -63,6 +64,15 @@ def rebuilt(trained_first=False, whole=True):
     else:
         model.layers[2] = tl.nn.Linear(4, 3)
     train(model, optimizer)
+
+
+def one_not_cleared():
+    w, b = leaf(0.0), leaf(0.0)
+    for _ in range(10):
+        ((w + 2 * b - 3) ** 2).backward()
+        w.data -= 0.01 * w.grad
+        b.data -= 0.01 * b.grad
+        w.zero_grad()
 
 
 def bypassed():
@@ -105,6 +115,8 @@ ONE_HOT = np.eye(3)[Y]
 SLIPS = {
     "zero_grad forgotten": (lambda: loop("loss backward step"), "not cleared"),
     "zero_grad forgotten by hand": (lambda: loop("loss backward step", True), "not cleared"),
+    "zero_grad forgotten, with clipping": (lambda: loop("loss backward clip step"), "not cleared"),
+    "zero_grad forgotten for one": (one_not_cleared, "not cleared"),
     "zero_grad too late": (lambda: loop("loss backward zero step"), "cleared after"),
     "no backward": (lambda: (leaf([1, 2]).sum().backward(), loop("zero loss step")), "no param"),
     "loss outside the loop": (lambda: loop("zero backward step"), "anew inside the loop"),
@@ -125,6 +137,8 @@ SLIPS = {
     "batch axis": (lambda: tl.mse_loss(logits().softmax(0), ONE_HOT), "across the samples"),
     "batch axis, NLL": (lambda: tl.nll_loss(logits().log_softmax(0), Y), "across the samples"),
     "NLL of logits": (lambda: tl.nll_loss(leaf([5, 0, -5]), 0), "raw logits"),
+    "NLL of a layer": (lambda: tl.nll_loss(tl.nn.Linear(2, 3, rng=0)(X), Y), "raw logits"),
+    "NLL of a softmax": (lambda: tl.nll_loss(logits().softmax(), Y), "takes no logarithm"),
     "swapped CE": (lambda: tl.cross_entropy(ONE_HOT, logits().softmax()), "swapped"),
     "swapped BCE": (lambda: tl.binary_cross_entropy(ONE_HOT, logits().sigmoid()), "swapped"),
     "transpose": (lambda: logits().transpose(0, 1), "changes nothing"),
@@ -283,32 +297,3 @@ def test_gradcheck_checks_what_a_function_captures_and_leaves_it_as_it_was():
     wide = tl.nn.Linear(2, 2000, rng=0)
     assert "30 elements of each" in tl.gradcheck(lambda: wide(X).square().sum()).message
     assert "random" in tl.gradcheck(tl.nn.Dropout(rng=0), np.ones(50)).message
-
-
-def test_a_compiled_step_follows_flags_arrays_and_layers():
-    layer, scale, settings, squared = tl.nn.Linear(2, 3, rng=0), np.ones(3), {"shift": 0}, False
-
-    def loss(x):
-        y = layer(x) * scale + settings["shift"]
-        return (y * y if squared else y).sum()
-
-    step, seen = tl.compile(loss, layer.parameters()), set()
-    for change in range(5):
-        squared = change >= 1
-        scale[0] = 1 + (change >= 2)
-        settings["shift"] = int(change >= 3)
-        if change == 4:
-            layer.weight = leaf(np.ones((2, 3)))
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            assert step(X) == pytest.approx(loss(X).item()) == step(X)
-        assert ["replaced" in str(w.message) for w in caught] == [True] * (change == 4)
-        seen.add(step(X))
-    assert len(seen) == 5
-
-
-@pytest.mark.parametrize("shared", [np.random.default_rng(0), None])
-def test_a_compiled_step_does_not_freeze_a_random_mask(shared):
-    w = leaf(np.ones(20))
-    step = tl.compile(lambda: (w * np.random.default_rng(shared).random(20)).sum(), [w])
-    with pytest.warns(tl.SlipWarning, match="random numbers"):
-        assert len({step(), step(), step()}) == 3

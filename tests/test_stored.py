@@ -1,14 +1,17 @@
-"""What users stored with version 1 of each format. The files in stored/ were written by it."""
+"""What users stored with each version of each format. Those versions wrote the files in stored/."""
 
 import copy
 import json
+import operator
 import pickle
 from pathlib import Path
 
 import numpy as np
+import pytest
 from samples import assert_close
 
 import tinygrad_losses as tl
+from tinygrad_losses import torch
 
 STORED = Path(__file__).with_name("stored")
 X = np.array([[1.0, 2.0]])
@@ -38,6 +41,56 @@ def test_a_state_dict_loads():
     assert_close(model(X), stored["logits"])
 
 
+@pytest.fixture
+def version_2():
+    return pickle.loads((STORED / "v2.pickle").read_bytes())
+
+
+BATCH, LABELS = np.array([[1, 2], [0, -1], [3, 0.5]]), [0, 1, 2]
+
+
+def test_models_of_version_2_in_both_spellings_go_on_training(version_2):
+    model, net, x = version_2["model"], version_2["net"], torch.tensor(BATCH.tolist())
+    assert_close(model(BATCH), version_2["logits"])
+    assert_close(net(x).tolist(), version_2["net_output"].tolist(), rtol=1e-5)
+    for optimizer, loss in [
+        (version_2["optimizer"], tl.cross_entropy(model(BATCH), LABELS)),
+        (version_2["torch_optimizer"], version_2["criterion"](net(x), torch.tensor(LABELS))),
+    ]:
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    with np.load(STORED / "v2-trained.npz") as trained:
+        assert_close(model(BATCH), trained["model"], rtol=1e-9)
+        assert_close(net(x).tolist(), trained["net"], rtol=1e-4)
+    assert_close(version_2["twin"](BATCH), version_2["logits"])  # it was stored as a deep copy
+
+
+def test_states_of_version_2_load(version_2):
+    model, net = version_2["model"], version_2["net"]
+    for parameter in [*model.parameters(), *net.parameters()]:
+        parameter.data = 0 * parameter.data
+    with np.load(STORED / "v2.npz") as state:
+        assert list(state) == list(model.state_dict())
+        model.load_state_dict(state)
+    assert_close(model(BATCH), version_2["logits"])
+    assert list(net.state_dict()) == list(version_2["net_state"])
+    net.load_state_dict(version_2["net_state"])
+    assert_close(net(torch.tensor(BATCH.tolist())).tolist(), version_2["net_output"].tolist(), 1e-5)
+
+
+def test_every_public_function_and_class_of_version_2_unpickles_as_itself(version_2):
+    assert len(version_2["names"]) > 80
+    for name, thing in version_2["names"].items():
+        assert thing is operator.attrgetter(name)(tl), name
+    x = tl.Tensor(2.0, requires_grad=True)
+    assert (
+        version_2["own"](x).requires_grad
+        and not version_2["no_grad"](lambda: x * 2)().requires_grad
+    )
+    assert type(version_2["step"]) is type(tl.compile(tl.sum, [x]))
+
+
 def assert_has_the_fields_of(new, old):
     assert type(new) is type(old) or None in (new, old)
     if isinstance(old, dict):
@@ -49,8 +102,9 @@ def assert_has_the_fields_of(new, old):
 
 def test_results_keep_their_fields(tmp_path):
     tl.study.compare(steps=2, seeds=2, progress=False).save(tmp_path)
-    new, old = (json.loads(p.read_bytes()) for p in (tmp_path / "results.json", STORED / "v1.json"))
-    assert_has_the_fields_of(new, old)
+    new = json.loads((tmp_path / "results.json").read_bytes())
+    for version in ("v1.json", "v2.json"):
+        assert_has_the_fields_of(new, json.loads((STORED / version).read_bytes()))
 
 
 def test_a_model_that_keeps_an_activation_can_be_pickled():
@@ -76,3 +130,17 @@ def test_a_large_pickled_table_can_be_looked_up_and_trained():
     table([3, 3]).sum().backward()
     tl.optim.SGD(table.parameters(), lr=0.5).step()
     assert_close(table.weight.data, before - (np.arange(100) == 3)[:, None])
+
+
+@pytest.mark.parametrize("protocol", [2, 4, 5])
+def test_a_model_and_its_copy_share_no_memory_after_pickling(protocol):
+    model = tl.nn.MLP([2, 3, 2], rng=0)
+    tl.cross_entropy(model(X), [1]).backward()
+    tl.optim.SGD(model.parameters(), lr=0.1).step()
+    first, second = pickle.loads(pickle.dumps((model, copy.deepcopy(model)), protocol))
+    for parameter in first.parameters():
+        parameter.data[...] = 7
+        parameter.grad[...] = 7
+    for ours, theirs in zip(model.parameters(), second.parameters(), strict=True):
+        assert_close(theirs.data, ours.data)
+        assert_close(theirs.grad, ours.grad)

@@ -1,4 +1,4 @@
-"""The `tinygrad-losses` command: arguments in, results out."""
+"""The `tinygrad-losses` command: arguments in, results out. Each imports only what it uses."""
 
 from __future__ import annotations
 
@@ -22,14 +22,6 @@ from ._text import plural, printable
 from .data import load_csv, load_iris
 from .engine.tensor import Tensor
 from .losses.table import BUILT_IN, chosen, title
-from .playground.server import Server
-from .playground.site import export
-from .practice.quizzes import TOPICS, save_quiz
-from .study import compare
-from .study.settings import OPTIMIZERS, Settings
-from .views.drawing import draw
-from .views.explanation import explain
-from .views.render import NoGraphvizError
 
 PROGRAM = "tinygrad-losses"
 
@@ -39,7 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names may be in any script
     try:
-        options = _parser().parse_args(arguments)
+        arguments = sys.argv[1:] if arguments is None else arguments
+        options = _parser(arguments).parse_args(arguments)
         options.run(options)
     except (ValueError, OSError) as problem:
         print(f"{PROGRAM}: error: {printable(problem)}", file=sys.stderr)
@@ -51,6 +44,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _explain(options: argparse.Namespace) -> None:
+    from .views.drawing import draw
+    from .views.explanation import explain
+    from .views.render import NoGraphvizError
+
     if options.out:
         check_folder(options.out)
     logits = Tensor(options.logits, requires_grad=True, name="logits")
@@ -71,6 +68,9 @@ def _explain(options: argparse.Namespace) -> None:
 
 
 def _compare(options: argparse.Namespace) -> None:
+    from .study import compare
+    from .study.settings import Settings
+
     check_folder(options.out)
     settings = {field.name: getattr(options, field.name) for field in fields(Settings)}
     Settings(**settings)  # a bad option is refused before a large file is read
@@ -93,6 +93,8 @@ def _compare(options: argparse.Namespace) -> None:
 
 
 def _quiz(options: argparse.Namespace) -> None:
+    from .practice.quizzes import save_quiz
+
     check_folder(options.out)
     save_quiz(options.topic, options.seed, options.count, options.out)
     _say(
@@ -102,6 +104,9 @@ def _quiz(options: argparse.Namespace) -> None:
 
 
 def _play(options: argparse.Namespace) -> None:
+    from .playground.server import Server
+    from .playground.site import export
+
     if options.export:
         check_folder(options.export)
         export(options.export, options.runtime)
@@ -135,13 +140,24 @@ class _Parser(argparse.ArgumentParser):
         raise ValueError(f"{message}; see {self.prog} --help")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     parser = _Parser(prog=PROGRAM, description="See how backprop works through losses.")
     parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
+    for name, summary, add_options in [
+        ("explain", "work through the backward pass for one sample", _explain_options),
+        ("quiz", "write worksheets on a topic, and their keys", _quiz_options),
+        ("play", "open the playground, or write it as a static site", _play_options),
+        ("compare", "train a small network with each loss, and report which does better",
+         _compare_options),
+    ]:  # fmt: skip
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name in arguments:
+            add_options(command)
+    return parser
 
-    summary = "work through the backward pass for one sample"
-    command = commands.add_parser("explain", help=summary, description=summary)
+
+def _explain_options(command: argparse.ArgumentParser) -> None:
     command.set_defaults(run=_explain)
     command._negative_number_matcher = re.compile(r"-(\.?\d|inf)")  # -1e3 and -inf are no flags
     add = command.add_argument
@@ -150,8 +166,10 @@ def _parser() -> argparse.ArgumentParser:
     _add_losses(command, "--loss")
     add("--out", type=Path, metavar="DIR", help="write the drawing and the pages here")
 
-    summary = "write worksheets on a topic, and their keys"
-    command = commands.add_parser("quiz", help=summary, description=summary)
+
+def _quiz_options(command: argparse.ArgumentParser) -> None:
+    from .practice.quizzes import TOPICS
+
     command.set_defaults(run=_quiz)
     add = command.add_argument
     add("--topic", type=str.lower, choices=TOPICS, required=True)
@@ -159,8 +177,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--count", type=int, default=1, metavar="N", help="different sheets (default: 1)")
     add("--out", type=Path, default="out", metavar="DIR", help="for the sheets (default: out)")
 
-    summary = "open the playground, or write it as a static site"
-    command = commands.add_parser("play", help=summary, description=summary)
+
+def _play_options(command: argparse.ArgumentParser) -> None:
     command.set_defaults(run=_play)
     add = command.add_argument
     add("--port", type=int, default=8642, metavar="N", help="0 picks a free one (default: 8642)")
@@ -168,8 +186,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--export", type=Path, metavar="DIR", help="write a site that runs in the browser")
     add("--runtime", type=Path, metavar="DIR", help="a local Pyodide with NumPy, to copy into it")
 
-    summary = "train a small network with each loss, and report which does better"
-    command = commands.add_parser("compare", help=summary, description=summary)
+
+def _compare_options(command: argparse.ArgumentParser) -> None:
+    from .study.settings import OPTIMIZERS, Settings
+
     command.set_defaults(run=_compare)
     add = command.add_argument
     _add_losses(command, "--losses")
@@ -195,7 +215,6 @@ def _parser() -> argparse.ArgumentParser:
     add("--encoding", metavar="NAME", help="such as cp1252 or gbk (default: UTF-8)")
     add("--one-hot", action="store_true", default=None, help="encode columns of categories")
     add("--fill", action="store_true", default=None, help="fill gaps, and so keep incomplete rows")
-    return parser
 
 
 def _add_losses(command: argparse.ArgumentParser, flag: str) -> None:
