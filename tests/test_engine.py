@@ -37,6 +37,18 @@ def test_a_graph_differentiates_the_values_it_saw():
     assert_close(tl.grad(slope, [x])[0], 38 * np.exp(9))
 
 
+@pytest.mark.parametrize("place", [0, 8, 2500, 4999])
+@pytest.mark.parametrize("new", [3.0, -0.0, np.nan])
+def test_each_graph_sees_a_write_to_any_one_element(place, new):
+    x, w = tl.Tensor(np.zeros(5000)), leaf(np.ones(5000))
+    held = x.data
+    before = w * x
+    held[place] = new
+    after = w * x
+    assert after.numpy().tobytes() == held.tobytes()
+    assert not tl.grad(before.sum(), w)[0].data.any()
+
+
 def test_constants_labels_and_indices_may_be_overwritten():
     x, scale, rows, labels = leaf(np.zeros((2, 2))), np.array([2.0, 4.0]), [0], np.array([1])
     constant = tl.Tensor([1.0, 1.0])

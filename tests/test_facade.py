@@ -1,5 +1,12 @@
-"""PyTorch's spelling, against PyTorch itself: whole programs, and then one expression at a time."""
+"""PyTorch's spelling, against PyTorch's outputs: whole programs, then one expression at a time.
 
+The outputs are stored, so that these tests need no PyTorch. Where it is installed, it is held to
+them too. After adding a case, run this file as a script to store them anew.
+"""
+
+import contextlib
+import io
+import json
 import math
 import pickle
 import re
@@ -14,7 +21,18 @@ import tinygrad_losses as tl
 from tinygrad_losses import torch as ours
 
 PROGRAMS = sorted(Path(__file__).with_name("programs").glob("*.py"))
+STORED = Path(__file__).with_name("stored") / "pytorch.json"
 NUMBER = r"-?\d+\.\d*(?:e[-+]\d+)?"
+
+
+@pytest.fixture(params=["ours", "pytorch"])
+def library(request):
+    return ours if request.param == "ours" else pytest.importorskip("torch")
+
+
+@pytest.fixture(scope="module")
+def stored():
+    return json.loads(STORED.read_bytes())
 
 
 def with_our_imports(source):
@@ -50,17 +68,22 @@ def share_one_stream(library, monkeypatch):
         monkeypatch.setattr(layer, "__init__", start)
 
 
+def printed_by(path, library):
+    source = path.read_text(encoding="utf-8")
+    code = compile(with_our_imports(source) if library is ours else source, path, "exec")
+    with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(io.StringIO()) as out:
+        share_one_stream(library, patch)
+        exec(code, names := {"__name__": "__main__"})
+    assert names["torch"] is library
+    return out.getvalue()
+
+
 @pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
-def test_a_program_prints_what_it_does_under_pytorch(path, monkeypatch, capsys):
-    source, outputs = path.read_text(encoding="utf-8"), []
-    for library, code in [(pytest.importorskip("torch"), source), (ours, with_our_imports(source))]:
-        share_one_stream(library, monkeypatch)
-        exec(compile(code, path, "exec"), names := {"__name__": "__main__"})
-        assert names["torch"] is library
-        outputs.append(capsys.readouterr().out)
-    theirs, mine = (re.sub(rf" *{NUMBER}", "#", output) for output in outputs)
+def test_a_program_prints_what_it_does_under_pytorch(path, library, stored):
+    outputs = printed_by(path, library), stored[path.name]
+    mine, theirs = (re.sub(rf" *{NUMBER}", "#", output) for output in outputs)
     assert mine == theirs
-    theirs, mine = ([float(x) for x in re.findall(NUMBER, output)] for output in outputs)
+    mine, theirs = ([float(x) for x in re.findall(NUMBER, output)] for output in outputs)
     assert mine and mine == pytest.approx(theirs, rel=1e-3, abs=1.01e-4)  # four decimals are shown
 
 
@@ -93,24 +116,39 @@ F.binary_cross_entropy_with_logits(x, m.float(), w, pos_weight=w, reduction="non
 F.gaussian_nll_loss(x, -x, w[:2], full=True); nn.BatchNorm1d(2)(torch.stack([x, x * x]))
 nn.LayerNorm([2, 3])(x); nn.Softmax(dim=0)(x); nn.init.calculate_gain("tanh")
 """
+CODES = [code.strip() for code in re.split(r"[;\n]", EXPRESSIONS) if code]
 
 
-@pytest.mark.parametrize("code", [e.strip() for e in re.split(r"[;\n]", EXPRESSIONS) if e])
-def test_an_expression_has_pytorchs_value_dtype_print_and_gradient(code):
+def evaluated(code, torch):
+    """An expression as it prints, and the gradient of a weighted sum of it."""
+    x = torch.tensor([[0.3, -1.2, 2.1], [1.7, 0.6, -0.4]], requires_grad=True)
+    names = {"torch": torch, "nn": torch.nn, "F": torch.nn.functional, "np": np, "math": math}
+    names |= {"x": x, "m": x > 0, "i": torch.tensor([[2, 0, 1], [0, 1, 2]])}
+    y = eval(code, names | {"w": torch.tensor([1.0, 2.0, 0.5])})
+    if getattr(y, "requires_grad", False):
+        (y.flatten() * torch.arange(1.0, y.numel() + 1).sqrt()).sum().backward()
+    text = repr(y.detach() if torch.is_tensor(y) else y)
+    return text, [] if x.grad is None else x.grad.flatten().tolist()
+
+
+@pytest.mark.parametrize("code", CODES)
+def test_an_expression_has_pytorchs_value_dtype_print_and_gradient(code, library, stored):
     results = []
-    for torch in (pytest.importorskip("torch"), ours):
-        x = torch.tensor([[0.3, -1.2, 2.1], [1.7, 0.6, -0.4]], requires_grad=True)
-        names = {"torch": torch, "nn": torch.nn, "F": torch.nn.functional, "np": np, "math": math}
-        names |= {"x": x, "m": x > 0, "i": torch.tensor([[2, 0, 1], [0, 1, 2]])}
-        y = eval(code, names | {"w": torch.tensor([1.0, 2.0, 0.5])})
-        if getattr(y, "requires_grad", False):
-            (y.flatten() * torch.arange(1.0, y.numel() + 1).sqrt()).sum().backward()
-        text = repr(y.detach() if torch.is_tensor(y) else y)
+    for text, gradient in (evaluated(code, library), stored[code]):
         numbers = [float(n) for n in re.findall(NUMBER, text)]
-        gradient = [] if x.grad is None else x.grad.flatten().tolist()
         results.append((re.sub(r"\d", "#", text) if numbers else text, numbers + gradient))
-    assert results[1][0] == results[0][0]
-    assert results[1][1] == pytest.approx(results[0][1], rel=1e-4, abs=1.01e-4)
+    assert results[0][0] == results[1][0]
+    assert results[0][1] == pytest.approx(results[1][1], rel=1e-4, abs=1.01e-4)
+
+
+def test_adamw_shrinks_a_weight_by_rate_times_decay_apart_from_its_gradient(library):
+    w = library.tensor([4.0, -2.0], requires_grad=True)
+    optimizer = library.optim.AdamW([w], lr=0.25, weight_decay=2)
+    for expected in ([1.75, -1.25], [0.625, -0.875]):  # half of w, less a step of 0.25
+        optimizer.zero_grad()
+        w.sum().backward()
+        optimizer.step()
+        assert w.tolist() == pytest.approx(expected, rel=1e-6)
 
 
 def test_random_tensors_repeat_for_a_seed_and_have_their_distributions():
@@ -173,3 +211,12 @@ def test_our_tools_and_warnings_work_on_its_tensors():
 def test_it_leaves_the_real_pytorch_alone():
     program = "import sys, tinygrad_losses.torch; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+if __name__ == "__main__":
+    import torch
+
+    outputs = {path.name: printed_by(path, torch) for path in PROGRAMS}
+    outputs |= {code: evaluated(code, torch) for code in CODES}
+    lines = ",\n".join(f"{json.dumps(key)}: {json.dumps(value)}" for key, value in outputs.items())
+    STORED.write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")

@@ -213,3 +213,11 @@ def test_label_smoothing_spreads_its_share_over_every_class():
         loss = tl.cross_entropy(logits, target, label_smoothing=0.3)
         assert_close(loss, -p @ np.log(q))
         assert_close(tl.grad(loss, logits)[0], q - p)
+
+
+def test_a_weighted_smoothed_mean_divides_by_the_weights_of_the_true_classes():
+    q, weight = np.array([[0.5, 0.3, 0.2], [0.1, 0.1, 0.8]]), np.array([1, 2, 5])
+    smoothed = np.array([[0.1, 0.8, 0.1], [0.1, 0.1, 0.8]])
+    total = -(weight * smoothed * np.log(q)).sum()
+    assert_close(tl.cross_entropy(np.log(q), [1, 2], weight, 0.3), total / (2 + 5))
+    assert_close(tl.cross_entropy(np.log(q), [1, 2], weight, 0.3, "sum"), total)

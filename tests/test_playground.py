@@ -227,6 +227,33 @@ def test_extreme_states_give_strict_json(state):
     assert "view" in json.loads(json.dumps(answer(state), allow_nan=False))
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_boxes_never_overlap_and_edges_run_down_between_them(seed):
+    rng = np.random.default_rng(seed)
+    sizes = rng.integers([20, 10], [200, 60], (12, 2))
+    edges = {(i, int(j)) for i in range(11) for j in rng.integers(i + 1, 12, 2)}
+    centres, paths, whole = laid_out(tuple(map(tuple, sizes)), tuple(edges), 20)
+    corners, ends = centres - sizes / 2, centres + sizes / 2
+    assert corners.min() > -1e-9 and (ends < np.add(whole, 1e-9)).all()
+    apart = (ends[:, None] < corners).any(axis=-1)
+    assert (apart | apart.T | np.eye(12, dtype=bool)).all()
+    for (tail, head), path in zip(edges, paths, strict=True):
+        assert path[0] == pytest.approx((centres[tail][0], ends[tail, 1]))
+        assert path[-1] == pytest.approx((centres[head][0], corners[head, 1]))
+        assert (np.diff(np.array(path)[:, 1]) > 0).all()
+        for point in path[1:-1]:
+            assert not ((corners < point) & (point < ends)).all(axis=-1).any()
+
+
+def test_a_saturated_start_multiplies_the_output_weights_alone():
+    ordinary, saturated = (
+        np.array(answer({"scene": "race", "start": start})["view"]["runs"][0]["logits"])
+        for start in ("ordinary", "saturated")
+    )
+    assert abs(ordinary).max() > 0.3
+    assert saturated == pytest.approx(20 * ordinary, abs=21 * 0.005)  # each is rounded to 0.01
+
+
 def test_a_drag_lays_nothing_out_again():
     answer({})
     before = laid_out.cache_info().misses
