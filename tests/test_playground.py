@@ -1,4 +1,4 @@
-"""The playground: its model, its server's manners, and every scene in Chromium on each host."""
+"""The playground: its model, its server, and every scene in Chromium on each host."""
 
 import functools
 import http.client

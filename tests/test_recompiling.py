@@ -83,7 +83,8 @@ HOLDERS = {
     "Counter": (lambda: collections.Counter(a=1), lambda x: x["a"], set_key),
     "ChainMap": (lambda: collections.ChainMap({"a": 1}), lambda x: x["a"], set_key),
     "bound method": (lambda: {"a": 1}.get, lambda x: x("a"), lambda x, v: set_key(x.__self__, v)),
-    "partial": (lambda: functools.partial(max, [1]), lambda x: x(), lambda x, v: x.args[0].append(v)),
+    "partial": (
+        lambda: functools.partial(max, [1]), lambda x: x(), lambda x, v: x.args[0].append(v)),
     "a library's table": (
         lambda: scipy.sparse.lil_array([[1.0]]), lambda x: float(x[0, 0]), set_first),
     "__getitem__": (Table, lambda x: x["a"], set_cell),
@@ -92,7 +93,8 @@ HOLDERS = {
     "class attribute": (Table, lambda x: x.shared, set_shared),
     "constructor": (list, lambda _: Table().copied, set_shared),
     "default argument": (
-        lambda: lambda kept=[1.0]: kept[0], lambda x: x(), lambda x, v: set_first(x.__defaults__[0], v)),
+        lambda: lambda kept=[1.0]: kept[0], lambda x: x(),
+        lambda x, v: set_first(x.__defaults__[0], v)),
 }  # fmt: skip
 
 

@@ -88,6 +88,7 @@ def with_powers(text: str) -> str:
     """
 
     def power(match: re.Match[str]) -> str:
-        return f"{match[1]}×" * (match[1] != "1") + f"10{str(int(match[2])).translate(_RAISED)}"
+        factor = "" if match[1] == "1" else f"{match[1]}×"
+        return f"{factor}10{str(int(match[2])).translate(_RAISED)}"
 
     return POWER_OF_TEN.sub(power, text)

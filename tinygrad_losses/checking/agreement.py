@@ -26,7 +26,7 @@ _VOCABULARY: dict[str, Any] = {
 
 @np.errstate(all="ignore")
 def disagreement(origin: Origin, position: int) -> str:
-    """A sentence, if the formula has a value and no reading of it gives the function's result."""
+    """A sentence, if the rule's formula can be evaluated and disagrees with its function."""
     g = np.random.default_rng(0).uniform(1, 2, origin.result.shape)
     computed, rule = apply_rule(origin, position, g), origin.rule(position)
     values = [r for r in readings(origin, position, g) if r.shape == computed.shape]
@@ -43,7 +43,7 @@ def disagreement(origin: Origin, position: int) -> str:
 
 
 def readings(origin: Origin, position: int, g: np.ndarray) -> Iterator[np.ndarray]:
-    """What becomes of g if the formula is the whole product, a slope or a Jacobian."""
+    """The gradient that the formula gives, read as the whole product, a slope or a Jacobian."""
     rule = origin.rule(position)
     x, y = np.asarray(origin.seen[position]), origin.result
     names = _VOCABULARY | {"n": operations.share(origin), **origin.options}

@@ -143,7 +143,7 @@ def _rows(output: Node, seed: float) -> Iterator[dict[Node, np.ndarray]]:
 
 
 def _rounding(gradients: dict[Node, np.ndarray]) -> float:
-    """Every value on the way is rounded, and its gradient says how much that matters."""
+    """How far rounding can move the output: each value's rounding error, times its gradient."""
     real = ((x.value, g) for x, g in gradients.items() if x.dtype.kind == "f")
     return 2 * sum(np.nan_to_num(abs(g) * np.spacing(abs(x)), posinf=0).sum() for x, g in real)
 

@@ -150,7 +150,7 @@ class Source:
         return Line(variable.head, expression, comment, node if spelling.is_pinned(node) else None)
 
     def _inline(self, node: Node, comment: str = "") -> Iterator[Line]:
-        """Leave a short expression that is used once to be written where it is used."""
+        """A line for the node, unless it is short and used once: then it is written in place."""
         expression = self._expression(node)
         is_short = len(as_code(expression)) <= LONGEST_INLINE
         if is_short and self._uses[node] == 1 and not spelling.is_pinned(node):
@@ -201,7 +201,7 @@ class Source:
         return self._name(node.name or ("loss" if node is loss else None), "t")
 
     def _name(self, wanted: object, otherwise: str) -> Formula:
-        """A new identifier. Whatever of a user's name could be code is gone from it."""
+        """A new identifier from the user's name, without any character that could make it code."""
         # Python reads identifiers in NFKC form, in which two different names may be one.
         text = unicodedata.normalize("NFKC", "" if wanted is None else str(wanted))
         name = re.sub(r"\W+", "_", text).strip("_")

@@ -135,7 +135,7 @@ class _Version:
         return program.function(), [*self.source.arguments.values()][len(self._traced.arguments) :]
 
     def first_result(self) -> Any:
-        """The trace has done the first call's work. Doing it again would draw another mask."""
+        """The trace's own loss and gradients. Running the code too would draw a second mask."""
         return self._traced.loss.value, [g.numpy() for g in self._traced.gradients.values()]
 
     def run(self, values: list[np.ndarray]) -> Any:

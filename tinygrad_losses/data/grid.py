@@ -56,7 +56,8 @@ def read_grid(path: Path, encoding: str) -> Grid:
     if len(names) == width - 1 and any(cells[width - 1 :] > [""] for _, cells in body):
         names = ["", *names]  # R's write.table gives the row numbers no heading at all
     if separator == ALIGNED:
-        _check_aligned([*rows[start - 1 : start] * (len(names) > width), *body], width)
+        headings = rows[start - 1 : start] if len(names) > width else []
+        _check_aligned([*headings, *body], width)
     width = max(width, len(names))
     for line, cells in body:
         if any(cells[width:]):

@@ -159,7 +159,7 @@ def _position(key: str | int, names: list[str]) -> int:
             return matches[0]
     if re.fullmatch(r"-?\d+", wanted) and -len(names) <= int(wanted) < len(names):
         return int(wanted) % len(names)
-    choices = ", ".join(names[:20]) + ", ..." * (len(names) > 20)
+    choices = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
     raise ValueError(
         f"there is no column {key!r}; give a position, 0 to {len(names) - 1}, or one of: {choices}"
     )

@@ -120,4 +120,7 @@ def assign(x: Node, new: np.ndarray) -> None:
 
 def identical(a: np.ndarray, b: np.ndarray) -> bool:
     """Whether two arrays are equal to the last bit, so that NaN equals NaN and 0 is not -0."""
-    return a is b or (a.shape == b.shape and a.dtype == b.dtype and a.tobytes() == b.tobytes())
+    if a.shape != b.shape or a.dtype != b.dtype:
+        return False
+    # After an update they differ from the start, which spares reading the rest.
+    return a is b or (a.flat[:8].tobytes() == b.flat[:8].tobytes() and a.tobytes() == b.tobytes())

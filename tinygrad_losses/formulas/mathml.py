@@ -26,7 +26,7 @@ class MathML(Mathematics):
     def sign(self, sign: str) -> str:
         if sign == ";":
             return '<mspace width="1em"></mspace>'
-        tight = ' lspace="0.05em" rspace="0.05em"' * (sign in "×∂")
+        tight = ' lspace="0.05em" rspace="0.05em"' if sign in "×∂" else ""
         return "<mi>∞</mi>" if sign == "∞" else f"<mo{tight}>{escape(_SIGNS.get(sign, sign))}</mo>"
 
     def fenced(self, opening: str, inside: str, closing: str) -> str:

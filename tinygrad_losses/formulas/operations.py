@@ -20,7 +20,8 @@ from .tree import Formula, call, is_default, literal, parse, substituted, symbol
 def parameters(function: Callable[..., Any]) -> list[str]:
     """The names of a function's positional parameters. One that takes the rest starts with *."""
     found = inspect.signature(function).parameters.values()
-    return ["*" * (p.kind == p.VAR_POSITIONAL) + p.name for p in found if p.kind < p.KEYWORD_ONLY]
+    positional = (p for p in found if p.kind < p.KEYWORD_ONLY)
+    return [f"*{p.name}" if p.kind == p.VAR_POSITIONAL else p.name for p in positional]
 
 
 def ends(rule: Rule) -> tuple[str, str]:
@@ -31,7 +32,7 @@ def ends(rule: Rule) -> tuple[str, str]:
 
 
 def input_symbols(op: Op, rule: Rule | None = None) -> list[str]:
-    """What a rule, or the operation's first, calls the inputs."""
+    """The names that a rule gives the inputs. By default it is the operation's first rule."""
     rule = rule or next(filter(None, op.rules), None)
     if rule is not None:
         return parameters(rule.function)[2:][: len(op.rules)]

@@ -159,7 +159,7 @@ def literal(value: Any) -> Formula:
 
 
 def substituted(formula: Formula, meanings: Meanings) -> Formula:
-    """The formula with its symbols replaced. An option that is None or False is left unsaid."""
+    """The formula with its symbols replaced. An option that is None or False is left out."""
     if formula.kind == "symbol":
         meaning = meanings.get(formula.head, formula)
         return meaning if isinstance(meaning, Formula) else Formula("group", "()", tuple(meaning))

@@ -77,7 +77,8 @@ class Expression:
             case ast.Name(name) if name in FUNCTIONS:
                 raise Typo(f"{name} is a function; write {name}(x).", at)
             case ast.Name(name):
-                self.names += [name] * (name != "pi" and name not in self.names)
+                if name != "pi" and name not in self.names:
+                    self.names.append(name)
             case ast.UnaryOp(ast.USub() | ast.UAdd(), a):
                 parts = [a]
             case ast.BinOp(a, sign, b) if type(sign) in _SIGNS:

@@ -30,7 +30,7 @@ def live_graph(folding: Folding, findings: list[Finding], scale: Scale) -> dict[
         lines = [heading, f"value {_numbers(trace.values[x])}", f"grad  {_numbers(gradient)}"]
         room = 16 if not x.ndim else 11 * x.size + 4 if x.ndim == 1 and x.size < 4 else WIDEST
         colours = scale.colours(notation.norm(gradient))
-        sketch.boxes.append(Box(lines, room, "faulty" * (x in faulty), colours))
+        sketch.boxes.append(Box(lines, room, "faulty" if x in faulty else "", colours))
         sketch.edges += [(places[s], places[x]) for s in folding.sources.get(x, ()) if s in places]
     return {"svg": sketch.svg(), "findings": [with_powers(f.sentence) for f in findings]}
 

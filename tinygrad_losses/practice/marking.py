@@ -177,12 +177,13 @@ class Marks:
 
     def _step(self, node: Node) -> str:
         """An operation, in the names that the student knows."""
-        name = f"{self._trace.names[node]} = " * (self._folding.owner[node] is node)
+        name = f"{self._trace.names[node]} = " if self._folding.owner[node] is node else ""
         return name + as_text(self._folding.expression[node])
 
     def _title(self) -> str:
         earned = sum(answer.earns for answer in self.answers)
-        return f"{earned} of {plural(len(self.answers), 'mark')}" + ": all right" * self.correct
+        total = f"{earned} of {plural(len(self.answers), 'mark')}"
+        return f"{total}: all right" if self.correct else total
 
     def __str__(self) -> str:
         return documents.as_plain_text(self._title(), self._sections())
@@ -236,7 +237,7 @@ def _in_order(
 
 def _tensor_for(label: Any, trace: Trace, aliases: Mapping[Node, str]) -> Node:
     if isinstance(label := unwrapped(label), Node):
-        found = [label] * (label in trace.names)
+        found = [label] if label in trace.names else []
     else:
         found = [x for x, name in trace.names.items() if name == label]
         found = found or [x for x in trace.nodes if label in (x.name, aliases.get(x))]

@@ -213,7 +213,7 @@ class Worksheet:
             f"{'each' if users[1:] else users[0]}, and multiply by its slope with respect to "
             f"{question.name}."
         )
-        return hint + " Then add the routes." * (len(users) > 1)
+        return f"{hint} Then add the routes." if len(users) > 1 else hint
 
     def _marking(self) -> dict[str, Any]:
         """Each answer with its tolerance, and the wrong answer that each slip would give."""

@@ -60,7 +60,8 @@ def possible_slips(trace: Trace) -> Iterator[Slip]:
 
     for node, steps in leaving.items():
         # A slip may spoil an operation's step to one input, or its steps to all of them.
-        for group in [*([step] for step in steps), *[steps] * (len(steps) > 1)]:
+        alone = [[step] for step in steps]
+        for group in [*alone, steps] if len(steps) > 1 else alone:
             formula = parse(trace.formula(group[0]))
             numbers = [abs(part.head) for part in formula.walk() if part.kind == "number"]
             negative = trace.formula(group[0]).startswith("-")

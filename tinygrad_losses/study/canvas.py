@@ -83,7 +83,7 @@ def on_log_axis(axes: Axes, which: str, label: str, values: np.ndarray) -> None:
     """A logarithmic axis for values that `bounded` has been through, saying what that changed."""
     low, high = (values.min(), values.max()) if values.size else (1, 1)
     edges = [f"{edge:g}" for edge in (SMALLEST, LARGEST) if edge in (low, high)]
-    note = with_powers(f"\n(clipped at {' and '.join(edges)})") * bool(edges)
+    note = with_powers(f"\n(clipped at {' and '.join(edges)})") if edges else ""
     margin = max(3, (high / low) ** 0.03)
     limits = low / margin, high * margin * (1 + (high < 3 * low))
     axes.set(**{f"{which}lim": limits, f"{which}scale": "log", f"{which}label": label + note})

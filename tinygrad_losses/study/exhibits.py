@@ -68,7 +68,7 @@ class Exhibits:
         runs = np.concatenate([steps(c) for c in results.outcomes])
         caption = (
             "The curves show accuracy, because the values of different losses do not compare. "
-            + "It is measured against the noisy labels. " * self._noisy
+            + ("It is measured against the noisy labels. " if self._noisy else "")
             + f"Of all {len(runs):,} runs, {np.isfinite(runs).sum():,} reached {target}."
         )
         figure = plots.plot_accuracy(results.outcomes)
@@ -89,7 +89,7 @@ class Exhibits:
         for start in STARTS:
             picks = (
                 f"{tuning.rate:g} for {title(loss)}"
-                + " (by accuracy alone)" * (not tuning.by_speed)
+                + ("" if tuning.by_speed else " (by accuracy alone)")
                 for (where, loss), tuning in self._results.tuning.items()
                 if where == start
             )
@@ -102,8 +102,10 @@ class Exhibits:
         caption = (
             "Lines are medians over the seeds, and bands their spread. A gradient gets small "
             "either because little is left to learn or because the loss is flat where the network "
-            "is wrong; the learning curves tell which." + " Diverged runs are left out." * diverged
+            "is wrong; the learning curves tell which."
         )
+        if diverged:
+            caption += " Diverged runs are left out."
         figure = plots.plot_layer_gradients(self._results)
         return Exhibit.of("layer_gradients", "Gradient size in each layer", caption, figure)
 
@@ -112,7 +114,7 @@ class Exhibits:
         pulls = [f"{number(pull, 2)} with {title(loss)}" for loss, pull in mistakes.pull.items()]
         caption = (
             "Each dot is one training sample under an untrained, saturated network"
-            + ", with its true class and not its noisy label" * self._noisy
+            + (", with its true class and not its noisy label" if self._noisy else "")
             + f". Of {len(mistakes.labels):,} samples, {mistakes.confident.sum():,} had over "
             f"{SURE:.0%} on a wrong class."
             + (f" Their median gradient is {listed(pulls)}." if pulls else "")
@@ -136,14 +138,14 @@ class Exhibits:
             f"Of the {plural(len(field) * results.settings.seeds, 'tuned run')} from the saturated "
             f"start, none has a lower test accuracy than this one of {title(worst.loss)}. It "
             + ("diverged" if run.diverged else f"{fate} the target")
-            + ", and was no better at the end than half way" * stuck
-            + "."
+            + (", and was no better at the end than half way." if stuck else ".")
         )
         counts = run.confusion.sum(axis=0)
         unused = [name for name, n in zip(results.data.class_names, counts, strict=True) if not n]
         if unused and not run.diverged:
             caption += f" It puts no test sample in {listed(unused, 3)}."
-        caption += " Test samples have their true classes, with no noise." * self._noisy
+        if self._noisy:
+            caption += " Test samples have their true classes, with no noise."
         figure = plots.plot_confusion(results, shown, seed)
         exhibit = Exhibit.of(
             "worst_run", "A stuck run" if stuck else "The worst run", caption, figure

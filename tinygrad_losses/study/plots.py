@@ -174,7 +174,7 @@ def _band(axes: Axes, curves: np.ndarray, colour: str, label: str, dashed: bool)
     """The median of some curves and their spread. Dashes keep a line from hiding its twin."""
     low, median, high = bands = np.percentile(curves, [SPREAD[0], 50, SPREAD[1]], axis=0)
     axes.fill_between(range(len(median)), low, high, color=colour, alpha=0.15, linewidth=0)
-    line = ("--" if dashed else "-") + "o" * (len(median) < 3)
+    line = ("--" if dashed else "-") + ("o" if len(median) < 3 else "")
     axes.plot(median, line, color=colour, label=label)
     axes.locator_params(axis="x", integer=True, nbins=5, min_n_ticks=1)
     axes.set_xlabel("step")

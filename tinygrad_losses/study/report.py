@@ -84,7 +84,7 @@ class Study:
         rest = [finding for finding in self.findings if finding != self.verdict]
         bullets = (textwrap.fill(f"- {s}", WIDTH, subsequent_indent="  ") for s in rest)
         paired = "Paired runs have the same samples and initial weights, and differ in their loss."
-        tests = [paired] * any("paired" in finding for finding in rest) + [*bullets]
+        tests = [paired, *bullets] if any("paired" in finding for finding in rest) else bullets
         parts = [
             *(textwrap.fill(p, WIDTH) for p in self._paragraphs),
             table(self.conditions),

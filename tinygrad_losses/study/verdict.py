@@ -47,7 +47,7 @@ def verdict(results: Results, mistakes: Mistakes) -> list[str]:
     paragraphs: list[str] = []
     for start in list(STARTS)[:: -1 if tuned["saturated"].losers else 1]:  # a win comes first
         standing, first = tuned[start], not paragraphs
-        how = ", with each at its tuned learning rate (the best in trial runs)" * first
+        how = ", with each at its tuned learning rate (the best in trial runs)" if first else ""
         sentences = [
             f"{_outcome(standing)} {_FROM[start]}{how}.",
             *_margins(standing),
@@ -65,8 +65,11 @@ def _outcome(standing: Standing) -> str:
     if not winners:
         return "No loss won on both speed and accuracy"
     won = f"beat {_names(losers)}" if len(winners) == 1 else "did best"
-    only = " in accuracy" * (not standing.slower) + " in training speed" * (not standing.worse)
-    return f"{_names(winners)} {won}{only}"
+    if not standing.slower:
+        won += " in accuracy"
+    if not standing.worse:
+        won += " in training speed"
+    return f"{_names(winners)} {won}"
 
 
 def _margins(standing: Standing) -> Iterator[str]:
@@ -86,8 +89,8 @@ def _pace(c: Condition, first: bool) -> str:
     failed = f"never got there in {never} of {len(c.test_accuracy)} runs"
     if median == "never":
         return f"{title(c.loss)} {failed}"
-    took = f"a median of {median} step{'s' * (median != '1')}" if first else median
-    return f"{title(c.loss)} took {took}" + f", and {failed}" * (never > 0)
+    took = f"a median of {median} {'step' if median == '1' else 'steps'}" if first else median
+    return f"{title(c.loss)} took {took}" + (f", and {failed}" if never else "")
 
 
 def _reason(standing: Standing, start: str, results: Results, mistakes: Mistakes) -> Iterator[str]:
@@ -108,7 +111,7 @@ def _reason(standing: Standing, start: str, results: Results, mistakes: Mistakes
     yield (
         f"The likely reason: where the untrained network is sure and the label disagrees, the "
         f"gradient of {listed(map(title, weak))} is {times} times smaller than that of "
-        f"{title(strong)}{', or more' * (len(weak) > 1)}, so {effect}."
+        f"{title(strong)}{', or more' if len(weak) > 1 else ''}, so {effect}."
     )
 
 
@@ -136,7 +139,7 @@ def _limits(results: Results) -> Iterator[str]:
     noise = f", with about {percent(settings.label_noise)} of the training labels made wrong"
     yield (
         f"This holds for one small network, trained by {settings.optimizer_name} for "
-        f"{plural(settings.steps, 'step')} on {data.name}{noise * (settings.label_noise > 0)}; "
+        f"{plural(settings.steps, 'step')} on {data.name}{noise if settings.label_noise else ''}; "
         "other data or another optimiser may change it."
     )
 

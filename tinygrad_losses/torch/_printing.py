@@ -14,7 +14,9 @@ def printed(values: np.ndarray, notes: list[str]) -> str:
     if values.dtype not in (np.float32, np.int64, np.bool_):
         notes = [f"dtype=torch.{values.dtype.name}", *notes]
     if values.size == 0:
-        text, notes = "[]", [f"size={values.shape}"] * (values.ndim > 1) + notes
+        text = "[]"
+        if values.ndim > 1:
+            notes = [f"size={values.shape}", *notes]
     else:
         shortened = values.size > MOST_ELEMENTS
         ends = (np.r_[:EDGE, -EDGE:0] if n > 2 * EDGE else np.arange(n) for n in values.shape)

@@ -80,7 +80,8 @@ def as_markdown(title: str, sections: Sections, opening: str = "") -> str:
     for heading, passages in sections.items():
         blocks.append(f"## {heading}")
         for passage in passages:
-            blocks += [f"### {literal(passage.title)}"] * bool(passage.title)
+            if passage.title:
+                blocks.append(f"### {literal(passage.title)}")
             for label, pieces in passage.rows:
                 lead, pieces = f"*{label.capitalize()}:* " if label else "", _summarised(pieces)
                 if formulas := _only_formulas(pieces):
@@ -104,7 +105,8 @@ def as_latex(title: str, sections: Sections, opening: str = "") -> str:
     for heading, passages in sections.items():
         body.append(rf"\subsection*{{{heading}}}")
         for passage in passages:
-            body += [rf"\subsubsection*{{{_prose(passage.title)}}}"] * bool(passage.title)
+            if passage.title:
+                body.append(rf"\subsubsection*{{{_prose(passage.title)}}}")
             items = []
             for label, pieces in passage.rows:
                 formulas = _only_formulas(pieces := _summarised(pieces))
@@ -113,7 +115,8 @@ def as_latex(title: str, sections: Sections, opening: str = "") -> str:
                 items.append(
                     rf"\item[\textit{{{label}}}\hfill] {maths if formulas else ' '.join(words)}"
                 )
-            body += ["\n".join([_LIST, *items, r"\end{list}"])] * bool(items)
+            if items:
+                body.append("\n".join([_LIST, *items, r"\end{list}"]))
     return "\n\n".join([_PREAMBLE, *filter(None, body), "\\end{document}\n"])
 
 

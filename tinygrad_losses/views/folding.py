@@ -74,7 +74,7 @@ class Folding:
             sizes[node] = size
 
     def _owners(self, kept: set[Node]) -> dict[Node, Node]:
-        """A tensor that two expressions share is shown, so that its routes are seen to add."""
+        """The shown tensor that each is folded into. One that two share is shown itself."""
         users: dict[Node, set[Node]] = defaultdict(set)
         owner = {}
         for node in reversed(self.trace.operations):

@@ -31,7 +31,7 @@ class Link:
 
 @dataclass(frozen=True)
 class Route:
-    """What has happened to a gradient on the way that brings a tensor most of it."""
+    """The gains along the route that brings a tensor the largest part of its gradient."""
 
     steps: int = 0
     decades: float = 0.0  # log10 of the product of the gains

@@ -128,7 +128,7 @@ class Network:
         return x if isinstance(x, Node) and x.is_leaf and x in self.trace.gradients else None
 
     def _output_of(self, product: Node) -> Node:
-        """The sum that a last product goes into or, if it has one, that sum's activation."""
+        """A last layer's output: the product plus its bias, after its activation if it has one."""
         total = product
         while len(users := self._users[total]) == 1 and self._adds_terms(users[0]):
             total = users[0]
@@ -142,7 +142,7 @@ class Network:
         return best
 
     def _adds_terms(self, node: Node) -> bool:
-        """Whether it adds a product or a bias, and does not take a target away."""
+        """Whether a sum belongs to a layer. One that subtracts a target belongs to the loss."""
         return node.origin.op is arithmetic.add and node is not self.trace.output
 
     def _add(
@@ -223,7 +223,7 @@ class _Picture:
                 shown = f"the first {MOST_UNITS} of {count}" if count > MOST_UNITS else count
                 self._text(
                     labels.plain(f"{name} ({shown})"),
-                    self._at(depth, -0.9 - 0.5 * (not self._right)),
+                    self._at(depth, -0.9 if self._right else -1.4),
                 )
         for weights, key in network.links:
             self._edges(weights, key)
@@ -310,7 +310,8 @@ def _spread(
         return taken
     start, end = edges[0]
     straight = np.isclose(start, end).any()  # slanting edges cross in the middle
-    for share in [0.5] * int(straight) + [0.33, 0.67, 0.25, 0.75, 0.5]:
+    off_centre = [0.33, 0.67, 0.25, 0.75]
+    for share in [0.5, *off_centre] if straight else [*off_centre, 0.5]:
         at = start + share * (end - start)
         clear = all((abs(at - other) > LABEL).any() for other in taken)
         if clear and (places := _spread(edges[1:], [*taken, at])):

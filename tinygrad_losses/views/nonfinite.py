@@ -1,4 +1,4 @@
-"""The story of an inf or a NaN: which operation made it, from what, and what to do."""
+"""Explaining an inf or a NaN: which operation made it, from what, and what to do."""
 
 from __future__ import annotations
 
@@ -87,7 +87,7 @@ def _at(node: Node, bad: np.ndarray) -> str:
     ):
         return ""
     values = [number(np.broadcast_to(x, bad.shape)[bad][0]) for x in node.origin.seen]
-    return f" at the input{'s' * (len(values) > 1)} {' and '.join(values)}"
+    return f" at the {'inputs' if len(values) > 1 else 'input'} {' and '.join(values)}"
 
 
 def _holds(test: np.ufunc, x: object) -> bool:

@@ -27,7 +27,7 @@ def player(folding: Folding, title: str, passes: dict[str, list[Frame]]) -> str:
 
 
 def _cues(folding: Folding, forward: list[Frame], backward: list[Frame]) -> dict[str, object]:
-    """By id: what each frame is about, where each part appears, and where a click on it leads."""
+    """For the script: each frame's parts, the frame where a part appears, and its click target."""
     trace, ids, frames = folding.trace, node_ids(folding.trace), [*forward, *backward]
 
     def edge(step: Step) -> str:
@@ -44,7 +44,7 @@ def _cues(folding: Folding, forward: list[Frame], backward: list[Frame]) -> dict
     current = []
     for i, frame in enumerate(frames):
         keys, edges = [ids[x] for x in frame.nodes], [*map(edge, frame.steps)]
-        made = [step.output for step in frame.steps] or frame.nodes * (i < len(forward))
+        made = [step.output for step in frame.steps] or (frame.nodes if i < len(forward) else [])
         ovals = [f"{ids[x]}_op" for x in made if folding.detail == "all" and not x.is_leaf]
         appears |= {f"a_{key}_{'value' if i < len(forward) else 'grad'}": i for key in keys}
         appears |= dict.fromkeys(edges, i)

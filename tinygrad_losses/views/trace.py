@@ -1,4 +1,4 @@
-"""One backward pass, overheard: every step that it took, and a name for everything in it."""
+"""A record of one backward pass: every step that it took, and a name for everything in it."""
 
 from __future__ import annotations
 

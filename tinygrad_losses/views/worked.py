@@ -28,7 +28,7 @@ IS = sign("=")
 
 @dataclass(eq=False)
 class Frame(Passage):
-    """A passage about some `nodes`: about making them or, if it has `steps`, their gradient."""
+    """A passage on how some `nodes` are computed or, if it has `steps`, on their gradient."""
 
     nodes: list[Node] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
@@ -83,7 +83,8 @@ class Solution:
         for role in ("input", "constant"):
             names = [name for name, its_role in given if its_role == role]
             lines = [(symbol(name), IS, array(values[name])) for name in names[: LONGEST // 5]]
-            lines += [(f"and {len(names) - len(lines):,} more",)] * (len(names) > len(lines))  # type: ignore[list-item]
+            if len(names) > len(lines):
+                lines.append((f"and {len(names) - len(lines):,} more",))  # type: ignore[arg-type]
             rows += [Row("" if i else f"{role}s", line) for i, line in enumerate(_packed(lines))]
         return Frame("what is given", rows, leaves)
 
@@ -196,7 +197,8 @@ class Solution:
         leaves = [node for node in trace.nodes if node in trace.gradients and node.is_leaf]
         lines = [(self._chain.gradient(x), IS, array(trace.gradients[x])) for x in leaves[:LONGEST]]
         rows = [Row("" if i else "result", line) for i, line in enumerate(_packed(lines))]
-        rows += [Row("", (f"and {len(leaves) - LONGEST:,} more",))] * (len(leaves) > LONGEST)
+        if len(leaves) > LONGEST:
+            rows.append(Row("", (f"and {len(leaves) - LONGEST:,} more",)))
         return Frame("the gradients", rows)
 
     @np.errstate(all="ignore")
@@ -219,7 +221,7 @@ class Solution:
 
 
 def _in_general(step: Step, particular: str) -> list[Row]:
-    """A rule in its own symbols, as in "for y = log(x), dy/dx = 1 / x", if that is news."""
+    """A rule in its own symbols, as in "for y = log(x), dy/dx = 1 / x", where that helps."""
     origin, formula = step.output.origin, parse(printable(step.formula))
     names = operations.input_symbols(origin.op, step.rule)
     if particular == printable(step.formula) or not all(map(str.isidentifier, names)):
@@ -237,7 +239,7 @@ def _in_general(step: Step, particular: str) -> list[Row]:
 
 
 def _sum(parts: list[np.ndarray]) -> tuple[Piece, ...]:
-    """a + b =, if that is short."""
+    """The terms written out as "a + b =", if they are short."""
     short = all(p.ndim < 2 and notation.fits(p) for p in parts) and sum(p.size for p in parts) <= 12
     return (added(map(array, parts)), IS) if short else ()
 

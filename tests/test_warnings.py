@@ -1,4 +1,4 @@
-"""Each slip gets the right answer, an error or one warning. Correct code gets nothing.
+"""Each mistake gets the right answer, an error or one warning. Correct code gets nothing.
 
 A warning that no test expects is an error here, so every other test also shows silence.
 """
@@ -112,7 +112,7 @@ def logits():
 
 
 ONE_HOT = np.eye(3)[Y]
-SLIPS = {
+MISTAKES = {
     "zero_grad forgotten": (lambda: loop("loss backward step"), "not cleared"),
     "zero_grad forgotten by hand": (lambda: loop("loss backward step", True), "not cleared"),
     "zero_grad forgotten, with clipping": (lambda: loop("loss backward clip step"), "not cleared"),
@@ -146,9 +146,9 @@ SLIPS = {
 }
 
 
-@pytest.mark.parametrize("name", SLIPS)
-def test_a_slip_gets_one_warning_at_the_users_line(name):
-    run, message = SLIPS[name]
+@pytest.mark.parametrize("name", MISTAKES)
+def test_a_mistake_gets_one_warning_at_the_users_line(name):
+    run, message = MISTAKES[name]
     with pytest.warns(tl.SlipWarning, match=message) as caught:
         run()
     assert [warning.filename for warning in caught] == [__file__]
