@@ -11,6 +11,7 @@ import pytest
 from samples import assert_close
 
 import tinygrad_losses as tl
+from tinygrad_losses import torch
 
 
 def leaf(data):
@@ -317,3 +318,13 @@ def test_a_gradient_is_never_the_array_of_a_tensor_that_a_rule_holds():
     tl.define_op("double", lambda x: 2 * x, tl.Rule("2", lambda g, y, x: slope))(x).backward()
     x.grad *= 5
     assert slope.tolist() == [2]
+
+
+def test_a_graph_keeps_an_option_and_a_read_only_view_as_it_saw_them():
+    scale = tl.define_op("scale", lambda x, k: k * x, tl.Rule("k", lambda g, y, x, k: g * k))
+    array, x, w = np.array([2.0]), tl.Tensor([1.0], True), torch.ones(1, requires_grad=True)
+    losses = scale(x, k=array), w * torch.from_numpy(np.broadcast_to(array, 1))
+    array[0] = 9
+    for loss in losses:
+        loss.backward()
+    assert x.grad.tolist() == w.grad.tolist() == [2]

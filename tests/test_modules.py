@@ -59,6 +59,22 @@ def test_a_state_of_version_2_loads_though_it_lacks_the_other_spellings_layers(b
     assert getattr(other, own).weight.tolist() == getattr(model, own).weight.tolist()
 
 
+def test_pytorchs_methods_reach_the_layers_of_the_other_spelling():
+    norm, inner = tl.nn.BatchNorm1d(3), torch.nn.Linear(3, 3)
+    model, met = torch.nn.Sequential(norm, tl.nn.Sequential(inner)), []
+    assert [p.requires_grad for p in model.requires_grad_(False).parameters()] == [False] * 2
+    assert [p.requires_grad for p in model.requires_grad_().parameters()] == [True] * 4
+    assert not norm.running_var.requires_grad
+    assert model.apply(met.append).float() is model and met == [norm, inner, model[1], model]
+    assert norm.running_var.dtype == norm.weight.dtype == np.float32
+
+
+def test_a_layer_may_be_held_twice_or_hold_its_parent():
+    layer = tl.nn.Dropout()
+    layer.parent = model = tl.nn.Sequential(layer, layer)
+    assert repr(model.eval()).count("Dropout") == 2 and not layer.training
+
+
 def test_batch_norm_trains_on_the_biased_variance_and_remembers_the_unbiased():
     layer = tl.nn.BatchNorm1d(1, eps=1, momentum=0.25)
     assert_close(layer([[1.0], [3.0], [8.0]]), np.array([[-3], [-1], [4]]) / np.sqrt(26 / 3 + 1))

@@ -431,6 +431,29 @@ def pytorchs_spelling_with_a_target_network_and_clipping():
         target.load_state_dict(q.state_dict())
 
 
+@correct
+def integrated_gradients():
+    model, x = network(), leaf(np.zeros(2))
+    for step in STEPS:
+        x.data = step / len(STEPS) * X[0]
+        model(x)[0].backward()
+
+
+@correct
+def gradients_summed_over_noisy_weights():
+    model, rng = network(), np.random.default_rng(0)
+    optimizer = tl.optim.SGD(model.parameters(), lr=0.1)
+    for _ in STEPS:
+        optimizer.zero_grad()
+        for noise in rng.normal(scale=0.01, size=4):
+            for p in model.parameters():
+                p.data += noise
+            tl.cross_entropy(model(X), Y).backward()
+            for p in model.parameters():
+                p.data -= noise
+        optimizer.step()
+
+
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.__name__)
 def test_a_correct_program_gets_no_warning(program):
     with warnings.catch_warnings(record=True, action="always") as caught:

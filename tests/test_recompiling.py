@@ -1,9 +1,12 @@
 """A compiled step never uses an old number: it follows each change, or says that it cannot."""
 
 import collections
+import copy
 import dataclasses
+import enum
 import functools
 import itertools
+import operator
 import os
 import time
 import types
@@ -68,12 +71,27 @@ def set_key(x, value):
     x["a"] = value
 
 
+def with_scale(x):
+    x.scale = 1.0
+    return x
+
+
 NAME = "scale"
 # How to make a thing that holds the number 1, how to read the number, and how to change it.
 HOLDERS = {
     "slots": (Slots, lambda x: x.scale, set_scale),
     "getattr": (Slots, lambda x: getattr(x, NAME), set_scale),
     "vars": (lambda: types.SimpleNamespace(scale=1.0), lambda x: vars(x)[NAME], set_scale),
+    "a new attribute": (types.SimpleNamespace, lambda x: getattr(x, NAME, 1), set_scale),
+    "attrgetter": (Slots, operator.attrgetter(NAME), set_scale),
+    "of a function": (lambda: with_scale(lambda: 0), lambda x: x.scale, set_scale),
+    "of a tensor": (lambda: with_scale(tl.Tensor(0)), lambda x: x.scale, set_scale),
+    "an enum's value": (
+        lambda: enum.Enum("E", {"A": [1]}).A, lambda x: x.value[0],
+        lambda x, v: set_first(x.value, v)),
+    "a record": (lambda: np.ones(1, [("a", float)])[0], lambda x: x["a"], set_key),
+    "an array of objects": (
+        lambda: np.array([{"a": 1}]), lambda x: x[0]["a"], lambda x, v: set_key(x[0], v)),
     "astuple": (Slots, lambda x: dataclasses.astuple(x)[0], set_scale),
     "list": (lambda: [1.0], lambda x: x[0], set_first),
     "array": (lambda: np.ones(1), lambda x: x[0], set_first),
@@ -142,10 +160,20 @@ def from_its_own_counter(_):
     return read
 
 
+def from_a_list_that_a_helper_grows(_):
+    def record(history):
+        history.append(None)
+        return len(history)
+
+    calls = []
+    return lambda: record(calls)
+
+
 @pytest.mark.parametrize(
     "source",
-    [from_the_environment, from_a_file, from_a_generator, from_an_iterator, from_its_own_counter],
-)
+    [from_the_environment, from_a_file, from_a_generator, from_an_iterator, from_its_own_counter,
+     from_a_list_that_a_helper_grows],
+)  # fmt: skip
 def test_what_cannot_be_watched_is_said_once_and_is_never_stale(source, tmp_path, monkeypatch):
     w, read, losses = leaf(10.0), source(tmp_path / "scale"), []
     step = tl.compile(lambda: w * read(), [w])
@@ -203,3 +231,10 @@ def test_a_random_mask_is_not_frozen(shared):
     step = tl.compile(lambda: (w * np.random.default_rng(shared).random(20)).sum(), [w])
     with pytest.warns(tl.SlipWarning, match="random numbers"):
         assert len({step(), step(), step()}) == 3
+
+
+@pytest.mark.parametrize("copy_of", [tl.Tensor, lambda x: copy.copy(1 * x)])
+def test_an_argument_that_is_copied_is_read_at_every_call(copy_of):
+    w = leaf(10.0)
+    step = tl.compile(lambda x: w * copy_of(x), [w])
+    assert [step(1.0), step(2.0), step(3.0)] == [10, 20, 30]

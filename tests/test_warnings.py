@@ -297,3 +297,9 @@ def test_gradcheck_checks_what_a_function_captures_and_leaves_it_as_it_was():
     wide = tl.nn.Linear(2, 2000, rng=0)
     assert "30 elements of each" in tl.gradcheck(lambda: wide(X).square().sum()).message
     assert "random" in tl.gradcheck(tl.nn.Dropout(rng=0), np.ones(50)).message
+
+
+def test_a_missing_backward_is_noticed_after_another_model_has_trained():
+    loop("zero loss backward step")
+    with pytest.warns(tl.SlipWarning, match="no parameter has a gradient"):
+        loop("zero loss step")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 import textwrap
 import warnings
 from collections.abc import Mapping
@@ -27,6 +28,8 @@ class Module:
     """
 
     training = True
+    # In PyTorch a subclass overrides `train` to keep a layer frozen. Here, that may be its loop.
+    _train_is_called = False
 
     def forward(self, *inputs: Any, **options: Any) -> Any:
         """What the module computes. Call the module itself, not this."""
@@ -37,6 +40,7 @@ class Module:
             listener(inputs)
         return self.forward(*inputs, **options)
 
+    @reprlib.recursive_repr()
     def __repr__(self) -> str:
         children = self._held_directly("modules")
         lines = [f"\n({path.removeprefix('layers.')}): {layer!r}" for path, layer in children]
@@ -48,18 +52,21 @@ class Module:
 
     def train(self, mode: bool = True) -> Self:
         """Put this module, and all inside it, in the mode in which Dropout drops."""
+
+        def inner(x: Module) -> Members:
+            return x._held_directly("modules") if x is self or not x._train_is_called else ()
+
         self.training = mode
-        for _, module in self._held_directly("modules"):
-            module._set_mode(mode)
+        for _, module in walk(self, inner):
+            if module._train_is_called:
+                module.train(mode)
+            else:
+                module.training = mode
         return self
 
     def eval(self) -> Self:
         """Leave training mode: nothing is dropped, and batch statistics are the remembered ones."""
-        self._set_mode(False)
-        return self
-
-    def _set_mode(self, mode: bool) -> None:
-        Module.train(self, mode)  # not self.train, which in a subclass may be its training loop
+        return self.train(False) if self._train_is_called else Module.train(self, False)
 
     def named_parameters(self) -> list[tuple[str, Tensor]]:
         """Each parameter once, with its path, such as "layers.0.weight"."""
@@ -91,7 +98,7 @@ class Module:
 
     def _held_directly(self, kind: Kind) -> Members:
         """The modules and the tensors of this kind that are inside this module and no inner one."""
-        for path, x in walk(vars(self), items):
+        for path, x in walk(vars(self), items, once=kind != "modules"):
             if x is not self and (isinstance(x, Module) or is_of_kind(unwrapped(x), kind)):
                 yield dotted(path), x
 

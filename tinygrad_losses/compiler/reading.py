@@ -35,7 +35,7 @@ class Reading:
     def __init__(self) -> None:
         self.names = {"forward", "_tensor"}  # the package's own code reads these
         self.loads: Counter[str] = Counter()
-        self.incremented: set[str] = set()  # on a line with += or its like
+        self.added_to: set[str] = set()  # on a line with +=, append or their like
         self.outside: list[str] = []  # ways to read what is not in the program at all
         self._globals: dict[CodeType, list[str]] = {}
 
@@ -56,6 +56,7 @@ class Reading:
 
     def _count(self, instructions: list[dis.Instruction]) -> None:
         lines = {_line(i) for i in instructions if i.opname == "BINARY_OP" and "=" in i.argrepr}
+        lines |= {_line(i) for i in instructions if i.argval in ("append", "extend", "add")}
         for i in instructions:
             if i.opname == "MATCH_CLASS":  # `case Settings(scale=s)` reads an attribute by string
                 self.names.add("getattr")
@@ -64,7 +65,11 @@ class Reading:
             elif i.opname.startswith("LOAD") and i.opname not in ("LOAD_CONST", "LOAD_CLOSURE"):
                 names = i.argval if isinstance(i.argval, tuple) else [i.argval]
                 self.loads.update(names)
-                self.incremented.update(names if _line(i) in lines else ())
+                self.added_to.update(names if _line(i) in lines else ())
+
+    def may_miss_an_attribute(self) -> bool:
+        """Whether the code may cope with an attribute that does not exist yet."""
+        return not self.names.isdisjoint({*_BY_STRING, "hasattr", "AttributeError"})
 
     def may_read(self, owner: object, attribute: str) -> bool:
         """Whether the code may read this attribute. Operators call special methods unnamed."""

@@ -35,7 +35,7 @@ from .reading import Reading, is_in_package, is_pure, is_users
 
 _ABSENT = object()
 _PLAIN = (int, float, complex, str, bytes, np.generic)
-_CONSTANT = (*_PLAIN, type(None), range, slice, np.dtype, np.ufunc, Enum)
+_CONSTANT = (*_PLAIN, type(None), range, slice, np.dtype, np.ufunc)
 _COLLECTIONS = (list, tuple, dict, set, frozenset, deque)
 # Special methods through which an object hands out numbers.
 _GIVES_NUMBERS = {"__getitem__", "__getattr__", "__call__", "__iter__", "__array__", "__float__"}
@@ -101,9 +101,8 @@ class Surroundings:
     def _is_bookkeeping(self, watch: Watch, now: Any, leaves: set[Node]) -> bool:
         if isinstance(unwrapped(now), Node):
             return not (isinstance(old := unwrapped(watch.then), Node) and old in leaves)
-        grew = type(now) is type(watch.then) is _Items and len(now) > len(watch.then)
         loads = self.code.loads[watch.name]
-        return loads == 0 or (loads == 1 and (grew or watch.name in self.code.incremented))
+        return loads == 0 or (loads == 1 and watch.name in self.code.added_to)
 
     def _watch(self, read: Callable[..., Any], *arguments: Any, name: str = "") -> Any:
         read = functools.partial(read, *arguments)
@@ -112,16 +111,21 @@ class Surroundings:
 
     def _members(self, x: Any) -> Members:
         """Watch whatever can change in `x`, and list what it holds."""
+        if isinstance(x, np.ndarray | np.void):
+            self._watch(lambda: _Items([*x.shape, x.tobytes()]))
+            return enumerate(x.flat if x.dtype == object else ())
+        if isinstance(x, Enum):
+            return [("value", x.value), *self._attributes(x)]
         if isinstance(x, _CONSTANT):
             return []
-        if isinstance(x, np.ndarray):
-            self._watch(lambda: _Items([*x.shape, x.tobytes()]))
+        if isinstance(x, operator.attrgetter | operator.methodcaller):
+            self.code.names.add("getattr")
         elif isinstance(x, np.random.Generator):
             self._generators.append(lambda: x.bit_generator.state)
         elif isinstance(x, np.random.RandomState | random.Random):
             self._generators.append(x.getstate if isinstance(x, random.Random) else x.get_state)
         elif isinstance(x, FunctionType) and is_users(x):
-            return [*self._variables(x)]
+            return [*self._variables(x), *self._attributes(x)]
         elif parts := _wrapped_in(x):
             return enumerate(parts)
         elif isinstance(x, ModuleType | type) and is_users(x):
@@ -162,12 +166,14 @@ class Surroundings:
         """The attributes that the code may read. Others cannot affect it."""
         own, kind = getattr(x, "__dict__", {}), type(x)
         is_layer = isinstance(x, Module) and any(map(_is_built_in_layer, kind.__mro__))
-        if is_layer:  # its code is the package's, and reads them all
-            self._watch(len, own)
+        # A layer's code is the package's, and reads them all.
+        if is_layer or (self.code.may_miss_an_attribute() and not isinstance(x, Node)):
+            self._watch(len, own)  # to notice a new one
         for name in dict.fromkeys([*own, *dir(kind)]):
             is_read = self.code.may_read(x, name)
             if isinstance(x, Node):  # its values are an argument of the step
-                is_read = name == "grad" and name in self.code.names
+                is_users_own = name in own and name not in ("value", "origin", "name")
+                is_read = name in self.code.names and (name == "grad" or is_users_own)
             elif is_layer and name in own:  # its generator is drawn from at every call
                 is_read = name != "_rng"
             elif isinstance(x, Module):

@@ -81,7 +81,8 @@ def trace(
     with setting(tape, forward), setting(recording, True):
         loss = unwrapped(loss_function(*arguments))
     seed = Tensor(seed_for(loss))
-    if any(not x.is_leaf for x in set(topological_order(loss, *forward)) - set(forward)):
+    recorded = {x.origin for x in forward}  # a copy of a tensor shares its origin
+    if any(not x.is_leaf and x.origin not in recorded for x in topological_order(loss, *forward)):
         raise TraceError(
             "the loss function uses a tensor that was computed outside it, which would go stale; "
             "compute it inside the function, or detach() it outside"

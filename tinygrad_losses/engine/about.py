@@ -1,6 +1,7 @@
 """What an operation says about itself, for the drawings, the findings and the compiler.
 
-None of it affects a derivative. Nothing outside the engine knows an operation by its name.
+The core reads two things here: `real`, and the role "joins". Neither changes a derivative. Nothing
+outside the engine knows an operation by its name.
 """
 
 from __future__ import annotations

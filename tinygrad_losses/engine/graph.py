@@ -28,7 +28,7 @@ class Origin:
     tensors: Tensors  # those that are tensors
     seen: Sequence[Any]  # the inputs' values at the time, whatever happens to them later
     result: np.ndarray
-    creation_index: int  # counts up, so it is higher than that of any input
+    creation_index: int  # higher than that of any input, and 0 for a leaf
 
     def rule(self, position: int) -> Rule:
         """The rule for an input that has a derivative."""
@@ -89,7 +89,7 @@ def topological_order(*outputs: Node) -> list[Node]:
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
-    """The same array, which nobody can change from now on. Any number of graphs may share it."""
+    """Lock an array whose memory nobody else can write to. Any number of graphs may share it."""
     array.setflags(False)  # type: ignore[call-arg]  # write=False, at half the cost
     return array
 

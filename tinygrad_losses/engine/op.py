@@ -62,13 +62,14 @@ class Op:
             return run(self.forward, *inputs, **options)  # type: ignore[no-any-return]
 
         y: Any = object.__new__(type(tensors[0][1]))  # an empty Tensor, to be filled in
-        y.requires_grad = False
+        has_route = False
         for position, x in tensors:
             if x.requires_grad and self.rules[position]:
-                y.requires_grad = recording.get()
+                has_route = True
+        y.requires_grad = has_route and recording.get()
         trace = tape.get()  # a list while `compile` traces, which needs every operation
         if y.requires_grad or trace is not None:
-            seen = _keep(inputs)
+            seen = _keep(inputs, options)
             y.value = read_only(np.asarray(run(self.forward, *seen, **options)))
             y.origin = Origin(self, options, inputs, tensors, seen, y.value, next(_clock))
         else:  # no gradient will come back this way, so the inputs need not be kept
@@ -91,15 +92,17 @@ class Op:
         return f"<operation {self.name}>"
 
 
-def _keep(inputs: list[Any]) -> list[Any]:
-    """The values of the inputs, safe from later writes. The arrays among them become copies."""
-    seen: list[Any] = []
-    for x in inputs:
+def _keep(inputs: list[Any], options: dict[str, Any]) -> list[Any]:
+    """The inputs' values, safe from later writes. Arrays in either argument give way to copies."""
+    seen = inputs.copy()
+    for position, x in enumerate(inputs):
         if isinstance(x, Node):
-            x = snapshot(x)
+            seen[position] = snapshot(x)
         elif isinstance(x, np.ndarray):
-            x = inputs[len(seen)] = read_only(x.copy())
-        seen.append(x)
+            seen[position] = inputs[position] = read_only(x.copy())
+    for name, option in options.items():
+        if isinstance(option, np.ndarray):
+            options[name] = read_only(option.copy())
     return seen
 
 

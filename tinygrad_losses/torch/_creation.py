@@ -151,10 +151,11 @@ creation(lambda input: zeros(input.shape), "empty_like")
 
 
 def from_numpy(ndarray: np.ndarray) -> Tensor:
-    """A tensor that shares the array's memory."""
+    """A tensor that shares the array's memory, unless that is read-only."""
     if not isinstance(ndarray, np.ndarray) or ndarray.dtype.name not in _kinds.DTYPES:
         raise TypeError(f"from_numpy takes an array of real numbers, not {ndarray!r:.40}")
-    return sharing(ndarray)
+    # A graph would trust a read-only view, though the array behind it may still be written to.
+    return sharing(ndarray if ndarray.flags.writeable else ndarray.copy())
 
 
 def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Any:

@@ -36,7 +36,8 @@ _CLEARED = (
 )
 _NO_BACKWARD = (
     "step() changed nothing, because no parameter has a gradient. Call loss.backward() before "
-    "step(), on a loss that was computed from this optimiser's parameters."
+    "step(), on a loss that was computed from this optimiser's parameters. If the model was made "
+    "anew, make the optimiser anew too."
 )
 _REBUILT = (
     "the last backward() reached tensors that no optimiser holds, and missed parameters of this "
@@ -64,7 +65,7 @@ def check_pass(gradients: Mapping[Node, np.ndarray]) -> None:
     for x in gradients:
         if not x.origin.inputs:
             note = notes(x)
-            note.reached_by, note.value_then = done, snapshot(x)
+            note.reached_by, note.value_then, note.stepped = done, snapshot(x), False
             if x.grad is None:
                 note.uncleared = 0
             if note.optimized:
@@ -78,13 +79,14 @@ def _check_uncleared(leaf: Node, gradients: Mapping[Node, np.ndarray]) -> None:
     note, size = notes(leaf), _size(leaf.grad)
     if size == 0 or size < note.grad_size:  # cleared, or made to fade as in `w.grad *= 0.9`
         note.uncleared = 0
-    elif _moved_since_its_pass(leaf):
+    elif (note.stepped or not note.optimized) and _moved_since_its_pass(leaf):
         note.uncleared += 1
         if not note.optimized and note.uncleared <= 2:  # an optimiser's are judged at its step
             earlier_rate, note.rate = note.rate, _rate(leaf, note)
-            # Where others are cleared, this may be a target network, whose .grad nobody uses.
+            # Unless all the leaves are like it, this may be a target network, or an input whose
+            # gradients are summed along a path.
             is_used = math.isclose(note.rate, earlier_rate, rel_tol=1e-2)
-            if note.uncleared == 2 and (is_used or not any(map(_was_cleared, gradients))):
+            if note.uncleared == 2 and (is_used or not any(map(_is_cleared_or_still, gradients))):
                 warn(_NOT_ZEROED)
     note.grad_size = _size(leaf.grad + gradients[leaf]) if note.uncleared else 0.0
 
@@ -97,8 +99,9 @@ def _rate(leaf: Node, note: Notes) -> float:
     return rate if _size(change - rate * gradient) <= 1e-2 * _size(change) else math.nan
 
 
-def _was_cleared(leaf: Node) -> bool:
-    return leaf.is_leaf and notes(leaf).reached_by is not None and _size(leaf.grad) == 0
+def _is_cleared_or_still(x: Node) -> bool:
+    is_known = x.is_leaf and notes(x).reached_by is not None
+    return is_known and (_size(x.grad) == 0 or not _moved_since_its_pass(x))
 
 
 @np.errstate(all="ignore")
@@ -153,6 +156,7 @@ def check_step(params: Sequence[Node]) -> None:
     for parameter in params:
         if parameter.requires_grad:
             note = notes(parameter)
+            note.stepped = True
             if parameter.grad is None or note.reached_by is not done:
                 missed.append(parameter)
             if note.uncleared and parameter.grad is not None:
@@ -174,8 +178,11 @@ def _check_missed(missed: list[Node], params: Sequence[Node], done: Pass) -> Non
     # A new layer has the shapes of the one that it replaced. A teacher has others too.
     elif strays & unreached and (all_idle or strays <= unreached):
         warn(_REBUILT)
-    elif all_idle and not done.trains and all(p.grad is None for p in idle):
-        warn(_NO_BACKWARD)
+    elif all_idle and all(p.grad is None for p in idle):
+        # Another optimiser's pass excuses one idle step, as when two heads take turns.
+        if not done.trains or notes(idle[0]).idle_after is done:
+            warn(_NO_BACKWARD)
+        notes(idle[0]).idle_after = done
 
 
 def _moved_since_its_pass(parameter: Node) -> bool:

@@ -24,6 +24,8 @@ class Notes:
     optimized: bool = False  # whether an optimiser holds it
     reached_by: Pass | None = None  # the latest pass that gave it a gradient
     value_then: np.ndarray | None = None  # its values at that pass
+    stepped: bool = False  # whether an optimiser has stepped since that pass
+    idle_after: Pass | None = None  # the latest pass, when a step last found no gradient at all
     uncleared: int = 0  # updates in a row after which its .grad was left as it was
     grad_size: float = 0.0  # the norm of that .grad, when last seen
     rate: float = 0.0  # what the latest of those updates multiplied .grad by

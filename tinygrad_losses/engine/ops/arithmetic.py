@@ -2,7 +2,7 @@
 
 A rule is handed `g`, the gradient of the output, then the output `y` and the inputs. It returns
 the gradient of one input: by the chain rule, g times the local derivative that is named beside it.
-`written`, `numpy`, `role` and `domain` describe the operation to the views and the compiler.
+`written`, `numpy`, `role` and `domain` make up its `About`, for the views and the compiler.
 """
 
 import numpy as np

@@ -43,6 +43,7 @@ class Module(Base, Strict):
     """A function with parameters. They are its Parameter attributes, and those of its modules."""
 
     _buffers: Mapping[str, bool] = {}  # each name, and whether it is saved
+    _train_is_called = True
 
     def __getattr__(self, name: str) -> Any:
         return uncovered_in(type(self).__name__, [*dir(type(self)), *vars(self)])(name)
@@ -76,7 +77,7 @@ class Module(Base, Strict):
 
     def _is_of_kind(self, name: str, x: object, kind: Kind) -> bool:
         if not isinstance(x, Tensor):
-            return is_of_kind(x, "parameters") and kind != "modules"  # one of tl's
+            return is_of_kind(x, kind)  # one of tl's
         is_saved = self._buffers.get(name, isinstance(x, Parameter))
         kinds = {"tensors": True, "parameters": isinstance(x, Parameter), "state": is_saved}
         return kinds.get(kind, False)
@@ -137,16 +138,8 @@ class Module(Base, Strict):
 
     def apply(self, fn: Callable[[Module], object]) -> Self:
         """Call a function on every module, the innermost first."""
-        for child in self.children():
-            if isinstance(child, Module):
-                child.apply(fn)
-            else:  # one of tl's
-                fn(child)
-        fn(self)
+        _apply(fn, self)
         return self
-
-    def _set_mode(self, mode: bool) -> None:
-        self.train(mode)  # which in PyTorch a subclass overrides, to keep a layer frozen
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Forget the gradients, or fill them with zeros."""
@@ -156,13 +149,16 @@ class Module(Base, Strict):
     def requires_grad_(self, requires_grad: bool = True) -> Self:
         """Freeze or thaw every parameter."""
         for p in self.parameters():
-            p.requires_grad = requires_grad
+            vars(p.tensor)["_is_parameter"] = True  # once frozen, one of tl's looks like a buffer
+        for x in map(unwrapped, find(self, "tensors").values()):
+            if "_is_parameter" in vars(x):
+                wrap(x).requires_grad = requires_grad
         return self
 
     def to(self, *targets: Any, **options: Any) -> Self:
         """Convert the floating parameters and buffers. Only the CPU is a device."""
         sharing(np.zeros(0)).to(*targets, **options)
-        for x in (*self.parameters(), *self.buffers()):
+        for x in (*map(wrap, find(self, "state").values()), *self.buffers()):
             if x.dtype.is_floating_point:
                 x.tensor.value = x.to(*targets, **options).tensor.value
         return self
@@ -185,6 +181,12 @@ class Module(Base, Strict):
 
     def _settings(self) -> str:
         return self.extra_repr()
+
+
+def _apply(fn: Callable[[Any], object], module: Base) -> None:
+    for _, child in module._held_directly("modules"):
+        _apply(fn, child)
+    fn(module)
 
 
 class ModuleList(Module):
