@@ -233,7 +233,9 @@ def test_a_random_mask_is_not_frozen(shared):
         assert len({step(), step(), step()}) == 3
 
 
-@pytest.mark.parametrize("copy_of", [tl.Tensor, lambda x: copy.copy(1 * x)])
+@pytest.mark.parametrize(
+    "copy_of", [tl.Tensor, copy.copy, copy.deepcopy, lambda x: copy.copy(1 * x)]
+)
 def test_an_argument_that_is_copied_is_read_at_every_call(copy_of):
     w = leaf(10.0)
     step = tl.compile(lambda x: w * copy_of(x), [w])

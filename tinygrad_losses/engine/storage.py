@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import copy
 import copyreg
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from .graph import Node, read_only
+from .modes import tape
 from .op import GIVEN, Op
 from .ops import arithmetic, arrays, elementwise, indexing, reductions, softmax, sums
 
@@ -35,6 +36,9 @@ class Storable(Node):
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
         vars(twin).update({k: v for k, v in vars(self).items() if k not in ("_copy", "_notes")})
+        if tape.get() is not None and not self.requires_grad:
+            # While `compile` traces, the copy is an operation, and so is redone for each batch.
+            twin.origin = arrays.astype(cast(Any, self), self.value.dtype).origin
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
@@ -42,7 +46,7 @@ class Storable(Node):
         if not self.value.flags.writeable:  # graphs share it, so it must stay read-only
             memo[id(self.value)] = self.value
         if self.is_leaf:
-            memo[id(self.origin)] = self.origin
+            memo[id(twin.origin)] = twin.origin
         vars(twin).update(copy.deepcopy(vars(twin), memo))
         return twin
 
