@@ -2,41 +2,39 @@
 
 from __future__ import annotations
 
-import itertools
-import textwrap
 from collections.abc import Mapping
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._pages import page
-from .._text import plural, printable
 from ..engine.backprop import seed_for
 from ..engine.graph import Node, topological_order
-from ..engine.operands import operand, unwrapped
-from ..formulas.printer import as_text
-from ..formulas.tree import array
+from ..engine.operands import unwrapped
 from ..views import documents
-from ..views.documents import Passage, Row
-from ..views.folding import Folding
-from ..views.glossary import Glossary
 from ..views.naming import Variables
 from ..views.trace import Trace
-from ..views.worked import Solution
-from .attempts import Attempt, Kind, Numbers, close
-from .slips import LESSONS, Slip, possible_slips
+from .attempts import Key
+from .diagnosis import Diagnoser, Finding
+from .entries import Entries, read_entries
+from .feedback import Answer, Feedback, reason_against
+from .figures import FIGURES
+from .judging import Judge
 
 MOST_OPERATIONS = 300
-Key = tuple[Kind, Node]
 
 
 def mark(
-    loss: Node, gradients: Mapping[Any, Any], values: Mapping[Any, Any] | None = None
+    loss: Node,
+    gradients: Mapping[Any, Any],
+    values: Mapping[Any, Any] | None = None,
+    *,
+    figures: int = FIGURES,
 ) -> Marks:
     """Mark answers for any of a loss's tensors, given by tensor or by name. Nothing is changed.
 
-    Three significant figures are enough, also when they were carried from step to step.
+    Answers need three significant figures, as from a pencil. For code, use `figures=8`.
 
     >>> import tinygrad_losses as tl
     >>> x = tl.Tensor(3.0, requires_grad=True, name="x")
@@ -45,7 +43,10 @@ def mark(
     (False, 'x', 'lost route')
     """
     variables = Variables()
-    return Marks(traced(loss, variables), gradients, values or {}, variables.tensors)
+    trace = traced(loss, variables)
+    if not (entries := read_entries(trace, gradients, values or {}, variables.tensors)):
+        raise ValueError("there is nothing to mark; give an answer, as in mark(loss, {'w': 0.5})")
+    return Marks(Diagnoser(Judge(trace, list(entries), figures)), entries, set(entries))
 
 
 def traced(loss: Node, variables: Variables) -> Trace:
@@ -60,194 +61,87 @@ def traced(loss: Node, variables: Variables) -> Trace:
     return Trace(loss, variables)
 
 
-@dataclass(frozen=True)
-class Answer:
-    """How one answer fared. It `earns` its mark if it is right or follows from an error."""
-
-    name: str
-    kind: Kind
-    right: bool
-    earns: bool
-
-
 class Marks:
     """The result of `mark`. Print it for the verdicts, the slip and the working.
 
-    `correct` says whether every answer is right, and `score` is the share that earn their marks.
-    `first_wrong` is a name, or None. So is `slip`, if exactly one kind of slip fits.
+    `correct` says whether every answer given is right, and `first_wrong` is a name or None.
     """
 
-    def __init__(
-        self,
-        trace: Trace,
-        gradients: Mapping[Any, Any],
-        values: Mapping[Any, Any],
-        aliases: Mapping[Node, str],
-    ) -> None:
-        self._trace, self._given = trace, _in_order(trace, gradients, values, aliases)
-        self._folding = Folding(trace, "named", [x for _, x in self._given])
-        truth = Attempt(trace)
-        wrong = [key for key, x in self._given.items() if not truth.agrees(key, x)]
-        self._first, self._truth = next(iter(wrong), None), truth
-        self._fitting, explained = self._search(self._first) if self._first else ([], set())
-        usable = {key: self._given[key] for key in wrong if self._given[key].shape == key[1].shape}
-        onwards = Attempt(trace, usable)
-        follows = {k for k in wrong[1:] if k in explained or onwards.agrees(k, self._given[k])}
-        rights = self._given.keys() - set(wrong)
-        self.answers = [
-            Answer(trace.names[x], kind, (kind, x) in rights, (kind, x) in rights | follows)
-            for kind, x in self._given
-        ]
-        kinds = {slip.kind for slip in self._fitting}
-        self.correct = not wrong
-        self.score = sum(answer.earns for answer in self.answers) / len(self.answers)
-        self.first_wrong = trace.names[self._first[1]] if self._first else None
-        self.slip = kinds.pop() if len(kinds) == 1 else None
+    def __init__(self, diagnoser: Diagnoser, entries: Entries, questions: set[Key]) -> None:
+        self._diagnoser, self._judge = diagnoser, diagnoser.judge
+        self._entries, self._questions = entries, questions
+        self._arrays = {key: x for key, x in entries.items() if isinstance(x, np.ndarray)}
+        self._usable = {key: x for key, x in self._arrays.items() if x.shape == key[1].shape}
+        self._verdicts = self._judge.verdicts(self._usable)
+        right = {key for key, verdict in self._verdicts.items() if not verdict.wrong.any()}
+        self._wrong = entries.keys() - right
+        self._first = next((key for key in entries if key in self._wrong), None)
+        self.correct = bool(entries) and not self._wrong
+        self.first_wrong = self._judge.trace.names[self._first[1]] if self._first else None
 
-    def _search(self, first: Key) -> tuple[list[Slip], set[Key]]:
-        """The slips that explain the first wrong answer and the most others, and those answers."""
-        if first[0] == "value":
-            return [], set()
-        keys, answer = [key for key in self._given if key[0] == "gradient"], self._given[first]
-        earlier = [*itertools.takewhile(lambda key: key[1] is not first[1], keys)]
-        affected = {first[1]}
-        for node in self._trace.operations:
-            if any(isinstance(x, Node) and x in affected for x in node.origin.inputs):
-                affected.add(node)
-        fits: list[tuple[Slip, set[Key]]] = []
-        alike: dict[bytes, Attempt] = {}  # slips that give the same numbers need one tolerance
-        for slip in possible_slips(self._trace):
-            if not any(node.origin.inputs[i] in affected for node, i in slip.wrong):
-                continue
-            attempt = Attempt(self._trace, wrong=slip.wrong)
-            if _is_near(attempt.exact[first], answer):
-                numbers = b"".join(attempt.exact[key].astype("f4").tobytes() for key in keys)
-                attempt = alike.setdefault(numbers, attempt)
-                agreed = {key for key in keys if attempt.agrees(key, self._given[key])}
-                if agreed.issuperset([*earlier, first]):
-                    fits.append((slip, agreed))
-        most = max((agreed for _, agreed in fits), key=len, default=set())
-        return [slip for slip, agreed in fits if len(agreed) == len(most)], most
+    @cached_property
+    def answers(self) -> list[Answer]:
+        """How each answer fared, in the order of the work."""
+        answers = []
+        for key, entry in self._entries.items():
+            right = key not in self._wrong
+            earns = right or key in self._following
+            verdict, figures = self._verdicts.get(key), self._judge.figures
+            reason = "" if earns else reason_against(entry, key[1].shape, verdict, figures)
+            answers.append(Answer(self._judge.trace.names[key[1]], key[0], right, earns, reason))
+        return answers
 
-    def _sections(self) -> documents.Sections:
-        verdicts = {(True, True): "right", (False, True): "follows from an earlier error"}
-        rows = [
-            Row(a.kind, (f"{a.name}: {verdicts.get((a.right, a.earns), 'wrong')}",))
-            for a in self.answers
-        ]
-        sections = {"Answers": [Passage("In the order of the two passes", rows)]}
-        if self._first is not None:
-            kind, node = self._first
-            solution = Solution(self._folding)
-            if kind == "value":
-                working = solution.givens() if node.is_leaf else solution.making(node)
-            elif node is self._trace.output:
-                working = solution.start()
-            else:
-                working = solution.gradient_of(node)
-            working.title = f"The working: {working.title}"
-            Glossary(self._trace).define_in(working)
-            title = f"The {kind} of {self.first_wrong}"
-            sections["The first wrong answer"] = [
-                Passage(title, self._diagnosis(self._first)),
-                working,
-            ]
-        return sections
+    @property
+    def score(self) -> float:
+        """The share of the answers given that earn their marks."""
+        return sum(answer.earns for answer in self.answers) / max(len(self.answers), 1)
 
-    def _diagnosis(self, first: Key) -> list[Row]:
-        given, right = self._given[first], self._truth.exact[first]
-        rows = [Row("yours", (array(given),)), Row("right", (array(right),))]
-        if given.shape != right.shape:
-            reason = f"Yours has shape {given.shape}, but it needs the tensor's own, {right.shape}."
-            rows.append(Row("shape", (reason,)))
-        kinds = sorted({slip.kind for slip in self._fitting})
-        if len(kinds) > 1:
-            rows.append(Row("slip", ("Several slips would give your numbers, so none is named.",)))
-        elif not kinds and first[0] == "gradient":
-            rows.append(Row("slip", ("None of the usual slips gives your numbers.",)))
-        for kind in kinds:
-            slip = max((s for s in self._fitting if s.kind == kind), key=lambda s: s.invited)
-            steps = " and ".join(dict.fromkeys(self._step(y) for y, _ in slip.wrong))
-            sentences = (
-                f"{kind.capitalize()}. Your numbers come out if the step back through {steps} is "
-                f"{slip.what}. {LESSONS[kind]}"
-            )
-            rows.append(Row("perhaps" if kinds[1:] else "slip", (sentences,)))
-        return rows
+    @property
+    def grade(self) -> float:
+        """The share of a sheet's questions that earn their marks. An empty blank earns nothing."""
+        pairs = zip(self._entries, self.answers, strict=True)
+        return sum(a.earns for key, a in pairs if key in self._questions) / len(self._questions)
 
-    def _step(self, node: Node) -> str:
-        """An operation, in the names that the student knows."""
-        name = f"{self._trace.names[node]} = " if self._folding.owner[node] is node else ""
-        return name + as_text(self._folding.expression[node])
+    @property
+    def slip(self) -> str | None:
+        """The slip behind the first wrong answer, if exactly one kind fits."""
+        kinds = {slip.kind for slip in self._finding.slips}
+        return kinds.pop() if len(kinds) == 1 else None
 
-    def _title(self) -> str:
-        earned = sum(answer.earns for answer in self.answers)
-        total = f"{earned} of {plural(len(self.answers), 'mark')}"
-        return f"{total}: all right" if self.correct else total
+    def text(self, reveal: bool = True) -> str:
+        """The feedback. With `reveal=False` it holds neither the right answer nor the working."""
+        feedback = self._feedback()
+        return documents.as_plain_text(feedback.title(), feedback.sections(reveal))
 
-    def __str__(self) -> str:
-        return documents.as_plain_text(self._title(), self._sections())
-
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        return self.text()
 
     def _repr_html_(self) -> str:
-        values = {"title": self._title(), "sections": self._sections()}
+        feedback = self._feedback()
+        values = {"title": feedback.title(), "sections": feedback.sections(reveal=True)}
         return page("views/notebook.html", documents=documents, **values)
 
+    @property
+    def _is_close(self) -> bool:
+        return self._first in self._verdicts and self._verdicts[self._first].close
 
-def _is_near(expected: np.ndarray, answer: np.ndarray) -> bool:
-    """Whether an answer is as near as its own digits lead one to expect."""
-    if answer.shape != expected.shape or not np.isfinite(expected).all():
-        return False
-    # Numbers from a program have no rounding to excuse, and a loose fit to them would be chance.
-    on_paper = all(float(f"{x:.6g}") == float(f"{x:.12g}") for x in answer.flat[:20])
-    return close(answer, expected, (0.05 if on_paper else 1e-6) * np.abs(expected).max(initial=0))
+    @cached_property
+    def _finding(self) -> Finding:
+        if self._first not in self._arrays or self._is_close:
+            return Finding([], set())
+        return self._diagnoser.find(self._arrays, self._wrong)
 
+    @cached_property
+    def _following(self) -> set[Key]:
+        """The wrong answers that only carry on an earlier error."""
+        if not (later := self._wrong - {self._first}):
+            return set()
+        follows = self._judge.following(self._usable, self._wrong)
+        if not follows >= later:  # one slip in a line that is not asked for may spoil several
+            follows |= {key for key in self._finding.explained if self._arrays[key].any()}
+        return follows & later
 
-def _in_order(
-    trace: Trace,
-    gradients: Mapping[Any, Any],
-    values: Mapping[Any, Any],
-    aliases: Mapping[Node, str],
-) -> Numbers:
-    """The answers as arrays: the values going forward, and then the gradients going back."""
-    given: Numbers = {}
-    kind: Kind
-    for kind, answers in (("value", values), ("gradient", gradients)):
-        if not isinstance(answers, Mapping):
-            raise TypeError(f"the {kind}s are a dict from a tensor, or its name, to your answer")
-        for label, answer in answers.items():
-            name = trace.names[node := _tensor_for(label, trace, aliases)]
-            if kind == "gradient" and node not in trace.gradients:
-                raise ValueError(f"{name} is a constant, and has no gradient to mark")
-            if (kind, node) in given:
-                raise ValueError(f"the {kind} of {name} is given twice; keep one")
-            try:
-                numbers: Any = operand(answer)
-            except (TypeError, ValueError) as problem:
-                raise TypeError(f"the {kind} of {name} is no number or array: {problem}") from None
-            given[kind, node] = np.array(getattr(numbers, "value", numbers), float)
-    if not given:
-        raise ValueError("there is nothing to mark; give an answer, as in mark(loss, {'w': 0.5})")
-    back = [trace.output, *Folding(trace).backwards()]
-    order: list[Key] = [("value", x) for x in trace.nodes]
-    order += [("gradient", x) for x in back]
-    return {key: given[key] for key in order if key in given}
-
-
-def _tensor_for(label: Any, trace: Trace, aliases: Mapping[Node, str]) -> Node:
-    if isinstance(label := unwrapped(label), Node):
-        found = [label] if label in trace.names else []
-    else:
-        found = [x for x, name in trace.names.items() if name == label]
-        found = found or [x for x in trace.nodes if label in (x.name, aliases.get(x))]
-    if len(found) == 1:
-        return found[0]
-    names = textwrap.shorten(", ".join(trace.names[x] for x in trace.nodes), 1000)
-    what = "that tensor" if isinstance(label, Node) else repr(printable(label))
-    problem = (
-        f"could be {' or '.join(trace.names[x] for x in found)}"
-        if found
-        else "is not in this graph"
-    )
-    raise ValueError(f"{what} {problem}; the names are {names}")
+    def _feedback(self) -> Feedback:
+        answers = dict(zip(self._entries, self.answers, strict=True))
+        empty, slips = len(self._questions - answers.keys()), self._finding.slips
+        return Feedback(self._judge, self._entries, answers, empty, slips, self._is_close)

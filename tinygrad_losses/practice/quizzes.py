@@ -17,9 +17,9 @@ from ..engine.tensor import Tensor
 from ..losses import mse_loss
 from ..views.folding import Folding
 from ..views.trace import Trace
-from .attempts import Attempt, Numbers, close
+from .attempts import Numbers, rework
 from .sheets import FORMATS, Worksheet
-from .slips import possible_slips
+from .slips import backward_slips
 
 MOST_SHEETS = 200
 WHOLE = (-3, -2, -1, 1, 2, 3)
@@ -147,12 +147,19 @@ def _is_kind(trace: Trace) -> bool:
 
 
 def _shows_up(trace: Trace, kinds: tuple[str, ...]) -> bool:
-    """Whether every slip of these kinds clearly changes the gradient of some input."""
+    """Whether every slip of these kinds clearly changes the gradient of some input.
+
+    This picks the sheets of a seed, and those are on paper, so what it decides must never change.
+    """
     right = {x: g for x, g in trace.gradients.items() if x.is_leaf}
 
     def hides(numbers: Numbers) -> bool:
         pairs = [(numbers["gradient", x], g) for x, g in right.items()]
-        return all(a.shape == b.shape and close(a, b, 0.05 * np.abs(b).max()) for a, b in pairs)
+        return all(
+            a.shape == b.shape and np.allclose(a, b, atol=0.05 * np.abs(b).max()) for a, b in pairs
+        )
 
-    slips = (slip for slip in possible_slips(trace) if slip.kind in kinds)
-    return not any(hides(Attempt(trace, wrong=slip.wrong).exact) for slip in slips)
+    slips = (slip for slip in backward_slips(trace) if slip.kind in kinds)
+    # A forgotten gradient that is only a constant may well be 1, and then nothing can show it.
+    slips = (slip for slip in slips if not (slip.kind == "forgot upstream" and slip.rare))
+    return not any(hides(rework(trace, slip)) for slip in slips)

@@ -1,10 +1,12 @@
-"use strict";
-// Every answer, tolerance and slip was computed beforehand. This script only compares.
-const marking = JSON.parse(document.getElementById("marking").textContent);
+// The page: reading what is typed, showing the verdicts, and keeping the answers.
 const forms = [...document.forms];
 const inputs = [...document.querySelectorAll("input")];
-const SLIP_TOLERANCE = 0.012; // relative: three figures, carried over a few steps
+const undo = document.getElementById("undo");
 const AIDS = ["Hint", "Show the rule", "Show the working"];
+
+const cellsOf = (form) => [...form.querySelectorAll("input")];
+const isFilled = (form) => cellsOf(form).every((cell) => cell.value.trim());
+const unreadIn = (form) => cellsOf(form).find((cell) => !Number.isFinite(read(cell.value)));
 
 function read(text) {
   const parts = text.replace(/[−–—]/g, "-").replace(/,/g, ".").split("/").map((part) => part.trim().replace(/^- /, "-"));
@@ -12,44 +14,43 @@ function read(text) {
   return Number(parts[0]) / Number(parts[1] ?? 1);
 }
 
-function slipIn(given, question) {
-  const fits = ([, wrong]) => wrong.every((x, i) => Math.abs(given[i] - x) <= SLIP_TOLERANCE * Math.abs(x) + 1e-12);
-  const kinds = [...new Set(question.slips.filter(fits).map(([kind]) => kind))];
-  if (kinds.length === 1) return `The slip: ${kinds[0]}. ${marking.lessons[kinds[0]]}`;
-  if (kinds.length) return `Several slips would give that: ${kinds.join(", ")}.`;
-  return question.slips.length ? "None of the usual slips gives that." : "";
-}
+// Verdicts
 
-function clear(form) {
-  form.classList.remove("right");
-  form.querySelector(".verdict").textContent = "";
-  form.querySelectorAll("input").forEach((cell) => cell.removeAttribute("aria-invalid"));
-}
-
-function check(form) {
-  const question = marking.questions[forms.indexOf(form)];
-  const cells = [...form.querySelectorAll("input")];
-  const given = cells.map((cell) => read(cell.value));
-  const unread = cells.find((_, i) => !Number.isFinite(given[i]));
-  const right = given.map((x, i) => Math.abs(x - question.answer[i]) <= question.tolerance[i]);
-  clear(form);
-  let verdict;
-  if (unread) {
-    verdict = unread.value.trim() ? `“${unread.value}” is not a number.` : "Fill in every blank.";
-  } else {
-    cells.forEach((cell, i) => cell.setAttribute("aria-invalid", !right[i]));
-    form.classList.toggle("right", right.every(Boolean));
-    verdict = right.every(Boolean) ? "✓ Right." : `✗ Not yet. ${slipIn(given, question)}`;
-  }
-  form.querySelector(".verdict").textContent = verdict;
-  return unread;
-}
-
-function showScore() {
+// A verdict has room kept for it. Its lesson is longer, and so opens only on request.
+function say(form, text, verdict = null, lesson = "") {
+  form.classList.toggle("right", Boolean(verdict?.right));
+  form.querySelector(".verdict").textContent = text;
+  form.querySelector(".why").hidden = !lesson;
+  const box = form.querySelector(".lesson");
+  if (box.textContent !== lesson) Object.assign(box, { textContent: lesson, hidden: true });
+  cellsOf(form).forEach((cell, i) => (cell.ariaInvalid = verdict ? String(verdict.wrong[i]) : null));
   document.getElementById("score").textContent = `${document.querySelectorAll("form.right").length} of ${forms.length} right`;
 }
 
-// A browser may forbid storage, as in a notebook's frame. The sheet then works without it.
+function nameSlip(form, verdict, kinds) {
+  const lessons = kinds.map((kind) => (kinds[1] ? `Perhaps ${kind}. ` : "") + marking.lessons[kind]);
+  const text = ["None of the usual slips gives that.", `The slip: ${kinds[0]}.`][kinds.length];
+  say(form, `✗ Not yet. ${text ?? "Several slips would give that."}`, verdict, lessons.join("\n"));
+}
+
+// An entry is judged by those before it, so every question is checked again together.
+function check() {
+  const entries = forms.map((form) => (unreadIn(form) ? null : cellsOf(form).map((cell) => read(cell.value))));
+  const verdicts = verdictsOn(entries);
+  const first = forms.findIndex((form, k) => isFilled(form) && !verdicts[k]?.right);
+  forms.forEach((form, k) => {
+    const verdict = verdicts[k];
+    if (!isFilled(form)) say(form, "");
+    else if (!verdict) say(form, `“${unreadIn(form).value.slice(0, 16)}” is not a number.`);
+    else if (verdict.right) say(form, "✓ Right.", verdict);
+    else if (verdict.close) say(form, `Close: give ${marking.figuresInWords} figures.`, verdict);
+    else if (k > first) say(form, `✗ Not yet. Start with question ${first + 1}.`, verdict);
+    else nameSlip(form, verdict, slipsIn(entries, verdicts, first));
+  });
+}
+
+// Keeping the answers. A browser may forbid storage, as in a notebook's frame.
+
 function withStorage(action) {
   try {
     return action(localStorage);
@@ -58,12 +59,33 @@ function withStorage(action) {
   }
 }
 
-function save() {
-  withStorage((storage) => storage.setItem(marking.key, JSON.stringify(inputs.map((input) => input.value))));
-  showScore();
+const stored = () => withStorage((storage) => JSON.parse(storage.getItem(keys.current) ?? storage.getItem(keys.version1)));
+
+// Only these cells are written, since another tab may have filled in others.
+function save(cells) {
+  const texts = stored() ?? [];
+  for (const cell of cells) texts[inputs.indexOf(cell)] = cell.value;
+  withStorage((storage) => storage.setItem(keys.current, JSON.stringify(texts)));
 }
 
-const isFilled = (form) => [...form.querySelectorAll("input")].every((cell) => cell.value.trim());
+function show(texts) {
+  inputs.forEach((input, i) => (input.value = texts[i] ?? ""));
+  check();
+}
+
+document.getElementById("clear").onclick = () => {
+  const cleared = inputs.map((input) => input.value);
+  if (!cleared.some(Boolean)) return;
+  show([]);
+  save(inputs);
+  undo.hidden = false;
+  undo.onclick = () => {
+    show(inputs.map((input, i) => input.value || cleared[i]));
+    save(inputs);
+    undo.hidden = true;
+  };
+};
+addEventListener("storage", (event) => event.key === keys.current && show(stored() ?? []));
 
 forms.forEach((form, i) => {
   const aids = [...form.querySelectorAll(".aid")];
@@ -73,22 +95,17 @@ forms.forEach((form, i) => {
     aids.forEach((aid, k) => (aid.hidden = k !== next));
     help.textContent = next === aids.length ? AIDS[0] : AIDS[next + 1] ?? "Hide";
   };
-  form.oninput = () => (clear(form), save());
-  form.onchange = () => isFilled(form) && (check(form), showScore());
+  form.querySelector(".why").onclick = () => form.querySelector(".lesson").toggleAttribute("hidden");
+  form.oninput = (event) => (say(form, ""), save([event.target]));
+  form.onchange = check;
   form.onsubmit = (event) => {
     event.preventDefault();
-    const unread = check(form);
-    showScore();
-    const next = unread ?? (form.matches(".right") ? forms[i + 1]?.querySelector("input") : null);
-    next?.focus();
+    check();
+    if (!isFilled(form)) say(form, "Fill in every blank.");
+    const next = unreadIn(form) ?? (form.matches(".right") ? forms[i + 1]?.querySelector("input") : null);
+    next?.focus({ preventScroll: true });
     next?.select();
+    for (const part of [next, form.querySelector(".outcome")]) part?.scrollIntoView({ block: "nearest" });
   };
 });
-document.getElementById("clear").onclick = () => {
-  forms.forEach((form) => (form.reset(), clear(form)));
-  save();
-};
-const stored = withStorage((storage) => JSON.parse(storage.getItem(marking.key))) ?? [];
-inputs.forEach((input, i) => (input.value = stored[i] ?? ""));
-forms.filter(isFilled).forEach(check);
-showScore();
+show(stored() ?? []);

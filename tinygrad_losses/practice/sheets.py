@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import sha256
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -27,9 +27,13 @@ from ..views.glossary import Glossary
 from ..views.naming import Variables
 from ..views.sketch import Box, Sketch
 from ..views.worked import IS, Solution
-from .attempts import Attempt, Kind, close
+from .attempts import Key, Kind
+from .diagnosis import Diagnoser
+from .entries import in_order, read_entries
+from .figures import FIGURES, IN_WORDS
+from .judging import Judge
 from .marking import Marks, traced
-from .slips import LESSONS, possible_slips
+from .page_data import marking_tables
 
 MOST_STEPS, MOST_NUMBERS = 40, 200
 FORMATS = ("html", "tex", "md")
@@ -91,9 +95,24 @@ class Worksheet:
                 "a worksheet needs a step to work out, and finite answers; see explain(loss)"
             )
 
-    def mark(self, gradients: Mapping[Any, Any], values: Mapping[Any, Any] | None = None) -> Marks:
+    @cached_property
+    def figures(self) -> int:
+        """How many significant figures it asks for: three, unless its numbers nearly cancel."""
+        return max(map(self._diagnoser.judge.figures_needed, self._blanks))
+
+    def mark(
+        self,
+        gradients: Mapping[Any, Any],
+        values: Mapping[Any, Any] | None = None,
+        *,
+        figures: int = FIGURES,
+    ) -> Marks:
         """Mark answers to this sheet, by the names that it prints."""
-        return Marks(self._trace, gradients, values or {}, {})
+        entries, diagnoser = read_entries(self._trace, gradients, values or {}, {}), self._diagnoser
+        if figures != FIGURES or entries.keys() - self._blanks:
+            blanks = in_order(self._trace, [*self._blanks, *entries])
+            diagnoser = Diagnoser(Judge(self._trace, blanks, figures, is_sheet=True))
+        return Marks(diagnoser, entries, set(self._blanks))
 
     def save(self, path: str | os.PathLike[str], answers: bool = False) -> None:
         """Write it as .html, which marks itself, .tex or .md. `answers=True` gives the key."""
@@ -129,16 +148,28 @@ class Worksheet:
     def __repr__(self) -> str:
         return f"<Worksheet of {plural(len(self.questions), 'question')}: use .save('sheet.html')>"
 
+    @property
+    def _blanks(self) -> list[Key]:
+        return [(question.kind, question._node) for question in self.questions]
+
+    @cached_property
+    def _diagnoser(self) -> Diagnoser:
+        return Diagnoser(Judge(self._trace, self._blanks, is_sheet=True))
+
     @cached_property
     def _solution(self) -> Solution:
         return Solution(self._folding)
 
     def _givens(self) -> Passage:
         loss = self._trace.names[self._trace.output]
-        task = (
-            f"A tensor's gradient is the derivative of {loss} by each of its elements. "
-            "Three significant figures are enough."
-        )
+        task = f"A tensor's gradient is the derivative of {loss} by each of its elements. "
+        if self.figures == FIGURES:
+            task += "Three significant figures are enough."
+        else:
+            task += (
+                f"Keep {IN_WORDS[self.figures]} significant figures, since some of these numbers "
+                "nearly cancel."
+            )
         return Passage("", [*self._solution.givens().rows, Row("", (task,))])
 
     def _working(self, question: Question) -> Passage:
@@ -194,13 +225,23 @@ class Worksheet:
                 "rule": Passage("", rule),
                 "working": working,
             })  # fmt: skip
-        marking = {} if answers else self._marking()
-        identity = hashlib.sha256(f"{title}{[q.answer for q in self.questions]}".encode())
         return page(
             "practice/sheet.html", title=with_powers(title), items=items, givens=self._givens(),
             svg=self._sketch().svg(), documents=documents, is_key=answers,
-            marking=marking | {"key": f"tinygrad-losses {identity.hexdigest()[:16]}"},
+            marking={} if answers else marking_tables(self._diagnoser), keys=self._storage_keys(),
         )  # fmt: skip
+
+    def _storage_keys(self) -> dict[str, str]:
+        """Where a browser keeps this sheet's answers. Saved answers are lost if these change."""
+        trace, answers = self._trace, [question.answer for question in self.questions]
+        graph = [(trace.names[x], x.origin.op.name) for x in trace.nodes]
+        arrays = [*(trace.values[x] for x in trace.nodes), *answers]
+        numbers = [round(float(number), 6) + 0.0 for array in arrays for number in array.flat]
+        identities = {"current": f"{graph}{numbers}", "version1": f"{answers}"}
+        return {
+            version: f"tinygrad-losses {sha256(f'{self._title}{text}'.encode()).hexdigest()[:16]}"
+            for version, text in identities.items()
+        }
 
     def _hint(self, question: Question) -> str:
         names, x = self._trace.names, question._node
@@ -214,27 +255,6 @@ class Worksheet:
             f"{question.name}."
         )
         return f"{hint} Then add the routes." if len(users) > 1 else hint
-
-    def _marking(self) -> dict[str, Any]:
-        """Each answer with its tolerance, and the wrong answer that each slip would give."""
-        truth, slips = Attempt(self._trace), list(possible_slips(self._trace))
-        slipped = [(slip.kind, Attempt(self._trace, wrong=slip.wrong).exact) for slip in slips]
-        questions = []
-        for question in self.questions:
-            key = question.kind, question._node
-            right, tolerance = truth.exact[key], truth.tolerance[key]
-            wrong = {
-                (kind, tuple(float(f"{x:.6g}") for x in numbers[key].flat))
-                for kind, numbers in slipped
-                if numbers[key].shape == right.shape and np.isfinite(numbers[key]).all()
-                if not close(numbers[key], right, tolerance)
-            }
-            questions.append({
-                "answer": right.ravel().tolist(),
-                "tolerance": np.ravel(tolerance).tolist(),
-                "slips": sorted(wrong),
-            })  # fmt: skip
-        return {"questions": questions, "lessons": LESSONS}
 
 
 def _heading(number: int, question: Question) -> str:

@@ -1,91 +1,107 @@
-"""The usual slips, each as a step of the backward pass done wrongly on purpose.
-
-Each one calls the operation's own rule, and spoils what goes in or what comes out.
-"""
+"""Where a graph gives occasion for each of the usual slips."""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from .._text import number
-from ..engine.backprop import apply_rule, match_input
+from ..engine.backprop import apply_rule
 from ..engine.graph import Node, Origin
+from ..engine.ops import elementwise
+from ..engine.ops.arithmetic import add, multiply, negate, subtract
 from ..engine.ops.arrays import reverse_op
-from ..engine.ops.reductions import MATRIX_PRODUCTS
-from ..formulas.tree import parse
+from ..engine.ops.reductions import MATRIX_PRODUCTS, mean_op, vector_vector
+from ..engine.ops.softmax import log_softmax_op, logsumexp_op
+from ..formulas.tree import Formula, parse
 from ..views.trace import Step, Trace
-from .attempts import WrongStep
+from . import wrong_steps as wrong
+from .attempts import Method
 
-LESSONS = {
-    "sign": "A minus sign was lost or gained. In a - b the slope by b is -1, and a gradient points "
-    "uphill: the minus of a descent step is not part of it.",
-    "scale": "A constant factor is missing or extra. The slope of a square has a 2, a mean gives "
-    "each of its n terms 1/n, and a sum gives each of them 1.",
-    "lost route": "A tensor that is used more than once affects the loss by every route. Its "
-    "gradient is the sum of them all: add each one, and overwrite none.",
-    "transpose": "Going back through y = a @ b, a gets g @ b.T and b gets a.T @ g. A gradient has "
-    "its tensor's shape, but with square matrices the shapes cannot warn you.",
-    "unsummed broadcast": "Broadcasting uses one element in many places, as a bias is used for "
-    "every sample. Each place sends a gradient back, so sum over the copies.",
-    "diagonal softmax": "Each output of a softmax depends on every input, through the shared "
-    "denominator. The Jacobian's diagonal is not enough: its other entries count too.",
-    "forgot upstream": "That is the local derivative alone. The chain rule multiplies it by the "
-    "gradient that arrives from the loss.",
-}
+_PRODUCTS = {multiply, elementwise.weigh, vector_vector, *MATRIX_PRODUCTS}
+_NATURAL_LOGARITHMS = {
+    elementwise.log, elementwise.log1p, elementwise.xlogy, elementwise.xlog1py,
+    elementwise.softplus, log_softmax_op, logsumexp_op,
+}  # fmt: skip
+_OTHER_LOGARITHMS = {elementwise.log2: 2, elementwise.log10: 10}
 
 
-@dataclass(frozen=True)
-class Slip:
-    """One `kind` of slip, made in some steps, and `what` happens to them, as in "left out"."""
+@dataclass(eq=False)
+class Slip(Method):
+    """One `kind` of slip, and `what` happens to the steps in which it is made, as in "left out".
+
+    Where slips of two kinds give the same numbers, one that is `rare` gives way. Among those of
+    one kind, the likeliest is `invited`: its step's formula has the minus or factor in question.
+    """
 
     kind: str
-    wrong: dict[tuple[Node, int], WrongStep]
     what: str
-    invited: bool = False  # whether the step's own formula has the minus or the factor in question
+    steps: dict[tuple[Node, int], wrong.Backward] = field(default_factory=dict)
+    values: dict[Node, wrong.Forward] = field(default_factory=dict)
+    rare: bool = False
+    invited: bool = False
+
+    def forward(self, node: Node, origin: Origin) -> np.ndarray:
+        return self.values[node](origin) if node in self.values else super().forward(node, origin)
+
+    def backward(self, node: Node, origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
+        if step := self.steps.get((node, position)):
+            return step(origin, position, g)
+        return super().backward(node, origin, position, g)
 
 
-def possible_slips(trace: Trace) -> Iterator[Slip]:
-    """Every slip that this graph gives occasion for."""
+def _slip(kind: str, what: str, steps: list[Step], how: wrong.Backward, **flags: bool) -> Slip:
+    return Slip(kind, what, {(step.output, step.position): how for step in steps}, {}, **flags)
+
+
+def backward_slips(trace: Trace) -> Iterator[Slip]:
+    """The slips of the backward pass. Their number grows with the graph, and no faster."""
     leaving, arriving = defaultdict(list), defaultdict(list)
-    plain = {trace.output: True}  # whether a gradient is only a constant, like 1 / n
+    formulas = {step: parse(trace.formula(step)) for step in trace.steps}
+    is_constant = {trace.output: True}  # whether a gradient is only a factor, like 1 / n
     for step in trace.steps:
         leaving[step.output].append(step)
         arriving[step.input].append(step)
-        constant = plain[step.output] and not parse(trace.formula(step)).symbols()
-        plain[step.input] = plain.get(step.input, True) and constant
+        constant = is_constant[step.output] and not formulas[step].symbols()
+        is_constant[step.input] = is_constant.get(step.input, True) and constant
 
     for node, steps in leaving.items():
         # A slip may spoil an operation's step to one input, or its steps to all of them.
         alone = [[step] for step in steps]
         for group in [*alone, steps] if len(steps) > 1 else alone:
-            formula = parse(trace.formula(group[0]))
-            numbers = [abs(part.head) for part in formula.walk() if part.kind == "number"]
-            negative = trace.formula(group[0]).startswith("-")
-            yield _slip("sign", group, _times(-1), "taken with its sign reversed", negative)
-            for factor in sorted(_factors(group[0])):
-                size = max(factor, 1 / factor)
-                what = f"{number(size)} times too {'large' if factor > 1 else 'small'}"
-                yield _slip(
-                    "scale", group, _times(factor), f"taken with its result {what}", size in numbers
-                )
-            if not plain[node]:  # to forget a constant is to get the scale or the sign wrong
-                yield _slip(
-                    "forgot upstream", group, _local_alone, "taken without the incoming gradient"
-                )
+            yield from _of_factors(group, formulas[group[0]])
+            what = "taken without the incoming gradient"
+            rare = is_constant[node]  # to forget a constant is to get the scale or the sign wrong
+            yield _slip("forgot upstream", what, group, wrong.local_alone, rare=rare)
+            if node.origin.op in _PRODUCTS:
+                what = "taken with each factor's own value"
+                rare = len(group) < len(steps) or len(node.origin.tensors) < 2
+                yield _slip("swapped inputs", what, group, wrong.swapped, rare=rare)
     for step in trace.steps:
         yield from _of_shape(step)
-    for steps in (steps for steps in arriving.values() if len(steps) > 1):
-        others = ([s for s in steps if s is not step] for step in steps if len(steps) > 2)
-        for lost in [*([step] for step in steps), *others]:
-            yield _slip("lost route", lost, _times(0), "left out")
+        yield from _of_function(step, formulas[step])
+    yield from _of_fused_sigmoids(
+        [s for s in trace.steps if s.output.origin.op is elementwise.softplus]
+    )
+    for steps in arriving.values():
+        yield from _of_routes(steps)
 
 
-def _slip(kind: str, steps: list[Step], wrong: WrongStep, what: str, invited: bool = False) -> Slip:
-    return Slip(kind, {(step.output, step.position): wrong for step in steps}, what, invited)
+def _of_factors(steps: list[Step], formula: Formula) -> Iterator[Slip]:
+    negative = any(part.head == "-" for part in formula.walk() if part.kind != "array")
+    yield _slip("sign", "taken with its sign reversed", steps, wrong.times(-1), invited=negative)
+    numbers = [abs(part.head) for part in formula.walk() if part.kind == "number"]
+    if len(steps) > 1 and steps[0].input is steps[1].input:  # x * x is a square
+        numbers.append(2)
+    for size in sorted(_factors(steps[0])):
+        for factor, how in ((size, "large"), (1 / size, "small")):
+            what = f"taken with its result {number(size)} times too {how}"
+            rare = size not in numbers
+            yield _slip("scale", what, steps, wrong.times(factor), rare=rare, invited=not rare)
 
 
 def _factors(step: Step) -> set[float]:
@@ -96,54 +112,112 @@ def _factors(step: Step) -> set[float]:
         sizes |= {*x.shape, *y.shape, max(x.size, y.size) / max(min(x.size, y.size), 1)}
     if origin.op.about.role in ("scales", "misfit"):
         sizes |= {abs(c) for c in origin.inputs if isinstance(c, int | float) and np.isfinite(c)}
-    return {factor for size in sizes if size for factor in (size, 1 / size)} - {1}
+    return {max(size, 1 / size) for size in sizes if size} - {1}
+
+
+def _of_routes(steps: list[Step]) -> Iterator[Slip]:
+    if len(steps) > 1:
+        yield from (_slip("lost route", "left out", [step], wrong.times(0)) for step in steps)
+    if len(steps) > 2:  # one who overwrites keeps a route from either end
+        for kept in dict.fromkeys([*steps[:3], *steps[-3:]]):
+            lost = [step for step in steps if step is not kept]
+            yield _slip("lost route", "left out", lost, wrong.times(0))
 
 
 def _of_shape(step: Step) -> Iterator[Slip]:
-    origin = step.output.origin
+    origin, slip = step.output.origin, _at(step)
     if step.stretched.shape != step.contribution.shape:
-        yield _slip(
-            "unsummed broadcast", [step], apply_rule, "taken without summing over the copies"
-        )
-        yield _slip("unsummed broadcast", [step], _first_copy, "taken for the first copy alone")
-    if origin.op.about.gives in ("distribution", "log distribution"):
-        yield _slip(
-            "diagonal softmax", [step], _diagonal, "taken with the Jacobian's diagonal alone"
-        )
+        yield slip("unsummed broadcast", "taken without summing over the copies", apply_rule)
+        yield slip("unsummed broadcast", "taken for the first copy alone", wrong.first_copy, True)
+        if step.stretched.ndim == 2 and step.contribution.size > 1:
+            yield slip("wrong axis", "summed along the other axis", wrong.summed_across)
+    if _has_another_axis(origin):
+        yield slip("wrong axis", "taken along the other axis", wrong.across)
     if origin.op in MATRIX_PRODUCTS or origin.op is reverse_op:
         if step.contribution.ndim == 2:
-            yield _slip(
-                "transpose", [step], lambda *at: _right(*at).T, "taken with its result transposed"
-            )
+            yield slip("transpose", "taken with its result transposed", wrong.transposed, True)
         other = np.shape(origin.seen[step.position - 1])
         if len(origin.seen) == len(other) == 2 and other[0] == other[1]:
-            yield _slip("transpose", [step], _untransposed, "taken without its transpose")
+            yield slip("transpose", "taken without its transpose", wrong.untransposed)
 
 
-def _right(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
-    return match_input(origin, position, apply_rule(origin, position, g))
+def _of_function(step: Step, formula: Formula) -> Iterator[Slip]:
+    """The slips at an operation whose slope depends on its input."""
+    origin, slip = step.output.origin, _at(step)
+    op, gives = origin.op, origin.op.about.gives
+    is_linear = op in _PRODUCTS or op.about.role in ("moves", "joins", "sums", "scales")
+    if is_linear or not formula.symbols() or step.stretched.shape != step.upstream.shape:
+        return
+    is_power = op in (elementwise.power, elementwise.square)  # few overlook one of those
+    yield slip("skipped derivative", "taken without its derivative", wrong.skipped, is_power)
+    twice = "taken with its derivative applied twice"
+    if gives == "log distribution":
+        yield slip("extra derivative", twice, wrong.then_softmax)
+    else:
+        yield slip("extra derivative", twice, wrong.twice, not op.about.flat)
+    if step.position == 0 and gives != "log distribution":
+        yield slip("wrong point", "taken with the input in place of the output", wrong.at_input)
+        what = "taken with the output in place of the input"
+        yield slip("wrong point", what, wrong.at_output, not op.about.flat)
+    if gives in ("distribution", "log distribution"):
+        yield slip("diagonal softmax", "taken with the Jacobian's diagonal alone", wrong.diagonal)
+        what = "followed by another factor of q * (1 - q)"
+        yield slip("extra derivative", what, wrong.then_diagonal)
+    if gives:
+        yield slip("missing target", "taken without the target", wrong.without_label)
+    source = step.input.origin
+    has_target = source.op is subtract and len(source.routes()) == 1  # it gets no gradient
+    if has_target and op.about.role == "misfit" and step.position == 0:
+        yield slip("missing target", "taken without the target", wrong.without_target)
 
 
-def _times(factor: float) -> WrongStep:
-    return lambda origin, position, g: factor * _right(origin, position, g)
+def _of_fused_sigmoids(steps: list[Step]) -> Iterator[Slip]:
+    """Binary CE on logits has softplus(-z) where the target is 1, and softplus(z) where it is 0."""
+    if steps:
+        what = "followed by the sigmoid's derivative"
+        yield _slip("extra derivative", what, steps, wrong.then_sigmoid)
+    if ones := [step for step in steps if step.input.origin.op is negate]:
+        yield _slip("missing target", "taken without the target", ones, wrong.without_one)
 
 
-def _local_alone(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
-    return _right(origin, position, np.ones_like(g))
+def _at(step: Step) -> Callable[..., Slip]:
+    return lambda kind, what, how, rare=False: _slip(kind, what, [step], how, rare=rare)
 
 
-def _untransposed(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
-    seen = [x if i == position else x.T for i, x in enumerate(origin.seen)]
-    return _right(replace(origin, seen=seen), position, g)
+def _has_another_axis(origin: Origin) -> bool:
+    by_rows = origin.op.about.gives in ("distribution", "log distribution")
+    has_axis = by_rows or isinstance(origin.options.get("axis"), int)
+    return has_axis and len(origin.seen) == 1 and np.ndim(origin.seen[0]) == 2
 
 
-def _first_copy(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
-    stretched, shape = apply_rule(origin, position, g), origin.seen[position].shape
-    return np.asarray(stretched[(0,) * (stretched.ndim - len(shape)) + tuple(map(slice, shape))])
+def forward_slips(trace: Trace) -> Iterator[Slip]:
+    """The slips of the forward pass."""
+    for node in trace.operations:
+        origin = node.origin
+        for position, x in enumerate(origin.inputs if origin.op in (add, subtract) else ()):
+            is_given = not isinstance(x, Node) or x.is_leaf
+            if is_given and (origin.op is add or getattr(x, "requires_grad", False)):
+                values = {node: wrong.without_input(position)}
+                yield Slip("missing bias", "worked out without its bias", values=values)
+        if origin.op is mean_op and (count := origin.seen[0].size / max(node.size, 1)) > 1:
+            values = {node: wrong.result_times(count)}
+            for steps in ({}, {(node, 0): wrong.times(count)}):
+                yield Slip("sum for mean", "worked out as a sum", steps, values)
+        if _has_another_axis(origin):
+            values = {node: wrong.result_across}
+            yield Slip("wrong axis", "worked out along the other axis", values=values)
+
+    natural = [x for x in trace.operations if x.origin.op in _NATURAL_LOGARITHMS]
+    for base in (10, 2):
+        yield from _of_base(natural, 1 / math.log(base), f"logarithms to base {base}")
+    for op, base in _OTHER_LOGARITHMS.items():
+        others = [x for x in trace.operations if x.origin.op is op]
+        yield from _of_base(others, math.log(base), "natural logarithms")
 
 
-def _diagonal(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
-    """What each class's own gradient sends to its own logit."""
-    classes = np.arange(g.shape[-1])
-    own = (apply_rule(origin, position, g * (classes == k))[..., k] for k in classes)
-    return np.stack([*own], axis=-1)
+def _of_base(logarithms: list[Node], factor: float, what: str) -> Iterator[Slip]:
+    """The wrong key, pressed at one logarithm or at all of them."""
+    alone = [[x] for x in logarithms]
+    for group in [*alone, logarithms] if len(logarithms) > 1 else alone:
+        values = dict.fromkeys(group, wrong.result_times(factor))
+        yield Slip("log base", f"worked out with {what}", values=values)
