@@ -68,6 +68,19 @@ def table(rows):
     return lambda: tl.study.compare(tl.data.load_csv(path), steps=5, seeds=2, progress=False)
 
 
+def marking_a_chain(operations):
+    y = x = tl.Tensor([0.5, 1.0, 2.0], requires_grad=True)
+    for _ in range(operations // 2 - 1):
+        y = tl.tanh(1.1 * y)
+    return lambda: str(tl.mark(y.sum(), {x: [1, 2, 3]}))
+
+
+def marking_logits(classes):
+    logits = tl.Tensor(np.random.default_rng(0).normal(size=(64, classes)), requires_grad=True)
+    loss = tl.cross_entropy(logits, np.arange(64))
+    return lambda: str(tl.mark(loss, {logits: tl.softmax(logits.data)}))
+
+
 def peak_memory(run):
     tracemalloc.start()
     run()
@@ -104,6 +117,8 @@ for what, make, size in [
     ("tensors in `stack`, with `create_graph`", join(tl.stack, ()), 3000),
     ("tensors in `concatenate`, likewise", join(tl.concatenate, 1), 3000),
     ("rows of a table in the study", table, 1500),
+    ("operations before a wrong answer in `mark`", marking_a_chain, 30),
+    ("classes of 64 rows of logits, likewise", marking_logits, 200),
 ]:
     small, large = make(size), make(10 * size)
     time, memory = time_ratio(small, large, 7), peak_memory(large) / peak_memory(small)

@@ -97,7 +97,8 @@ L = (p - q) ** 2 + p * q
 
 answers = {}  # such as {"p": 1.5, "q": -2}
 if answers:
-    print(tl.mark(L, answers))
+    marks = tl.mark(L, answers)
+    print(marks.text(reveal=False))  # once you have tried, print(marks) shows the working
 
 # %% [markdown]
 # Run `tinygrad-losses play`, and

@@ -97,7 +97,8 @@ loss = (2 * w - 6) ** 2
 
 answers = {}  # such as {"value": 2, "gradient": -1}
 if answers:
-    print(tl.mark(loss, {"w": answers["gradient"]}, values={"w": answers["value"]}))
+    marks = tl.mark(loss, {"w": answers["gradient"]}, values={"w": answers["value"]})
+    print(marks.text(reveal=False))  # once you have tried, print(marks) shows the working
 
 # %% [markdown]
 # Run `tinygrad-losses play`, and

@@ -97,7 +97,8 @@ MAE = tl.mean(tl.abs(error))
 
 answers = {}  # such as {"error": [1, 1, 1, 1], "c": 4}
 if answers:
-    print(tl.mark(MAE, answers))
+    marks = tl.mark(MAE, answers)
+    print(marks.text(reveal=False))  # once you have tried, print(marks) shows the working
 
 # %% [markdown]
 # Run `tinygrad-losses play`, and

@@ -77,7 +77,8 @@ print("With b2's gradient as G:", tl.mark(loss, by_hand | {"b2": G}).slip)
 # %%
 answers = {}  # such as {"Z": ..., "W1": ..., "b1": ...}
 if answers:
-    print(tl.mark(loss, answers))
+    marks = tl.mark(loss, answers)
+    print(marks.text(reveal=False))  # once you have tried, print(marks) shows the working
 
 # %% [markdown]
 # **2.** On paper. These matrices are square, so the shapes cannot tell you what to transpose.

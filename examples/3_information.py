@@ -108,7 +108,8 @@ KL = tl.sum(p * tl.log(p / q))
 
 answers = {}  # such as {"q": [1, -1]}
 if answers:
-    print(tl.mark(KL, answers))
+    marks = tl.mark(KL, answers)
+    print(marks.text(reveal=False))  # once you have tried, print(marks) shows the working
 
 # %% [markdown]
 # Run `tinygrad-losses play`, and

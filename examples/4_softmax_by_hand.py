@@ -110,7 +110,8 @@ scores = tl.Tensor(np.log([1, 2, 7]), requires_grad=True)
 
 answers = {}  # such as {"scores": [1, 0, -1]}
 if answers:
-    print(tl.mark(tl.cross_entropy(scores, 0), answers))
+    marks = tl.mark(tl.cross_entropy(scores, 0), answers)
+    print(marks.text(reveal=False))  # once you have tried, print(marks) shows the working
 
 # %% [markdown]
 # Run `tinygrad-losses play`, and

@@ -133,7 +133,8 @@ z = slope * 2
 
 answers = {}  # such as {"z": 1, "slope": 1}
 if answers:
-    print(tl.mark(tl.binary_cross_entropy_with_logits(z, 1), answers))
+    marks = tl.mark(tl.binary_cross_entropy_with_logits(z, 1), answers)
+    print(marks.text(reveal=False))  # once you have tried, print(marks) shows the working
 
 # %% [markdown]
 # Run `tinygrad-losses play`, and

@@ -108,7 +108,8 @@ sheet
 # %%
 answers = {}  # such as {"h": 1, "z": 1}
 if answers:
-    print(tl.mark(-tl.log(1 - h), answers))
+    marks = tl.mark(-tl.log(1 - h), answers)
+    print(marks.text(reveal=False))  # once you have tried, print(marks) shows the working
 
 # %% [markdown]
 # Run `tinygrad-losses play`, and

@@ -97,7 +97,8 @@ sheet
 # %%
 answers = {}  # such as {"q": 1}
 if answers:
-    print(tl.mark((1 - q**2) * -tl.log(q), answers))
+    marks = tl.mark((1 - q**2) * -tl.log(q), answers)
+    print(marks.text(reveal=False))  # once you have tried, print(marks) shows the working
 
 # %% [markdown]
 # Run `tinygrad-losses play`, and

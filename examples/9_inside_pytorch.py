@@ -103,7 +103,8 @@ scores = torch.zeros(2, 2, requires_grad=True)
 
 answers = {}  # such as {"scores": [[1, 0], [0, 1]]}
 if answers:
-    print(tl.mark(criterion(scores, torch.tensor([0, 1])), answers))
+    marks = tl.mark(criterion(scores, torch.tensor([0, 1])), answers)
+    print(marks.text(reveal=False))  # once you have tried, print(marks) shows the working
 
 # %% [markdown]
 # Now change the imports of a program of your own, and draw its loss.

@@ -139,7 +139,8 @@ sheet
 # %%
 answers = {}  # such as {"x": [1, -1]}
 if answers:
-    print(tl.mark(tl.cross_entropy(x, 1), answers))
+    marks = tl.mark(tl.cross_entropy(x, 1), answers)
+    print(marks.text(reveal=False))  # once you have tried, print(marks) shows the working
 
 # %% [markdown]
 # Then put `tl.optim.Adam` with a rate of 0.03 into the loop. How much of the gap is left?

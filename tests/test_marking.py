@@ -111,7 +111,7 @@ def test_what_is_no_number_is_a_wrong_answer_with_its_reason(answer):
     x = tl.Tensor(3.0, requires_grad=True, name="x")
     marks = tl.mark((x**2).named("y"), {"x": answer}, {"y": 9})
     assert (marks.score, marks.first_wrong, marks.slip) == (0.5, "x", None)
-    assert f"x: wrong: {answer!r} is not a number" in str(marks)
+    assert f"x: wrong, since {answer!r} is not a number" in str(marks)
     assert all(tl.mark(x**2, {"x": right}).correct for right in ("6", Fraction(12, 2)))
 
 
@@ -193,6 +193,7 @@ def test_cancellation_excuses_neither_zero_nor_the_other_sign_nor_double(answer)
             tl.mark(sheet._trace.output, {}, earlier | {"KL": answer}),
         ):
             assert marks.first_wrong == "KL" and "Numbers nearly cancel in" in str(marks)
+    assert "KL: close" in str(sheet.mark({}, exact | {"KL": 0.006}))
     assert sheet.figures > 3 and "significant figures, since" in sheet.written("md")
     assert "Three significant figures are enough" in tl.quiz("ce")[0].written("md")
 

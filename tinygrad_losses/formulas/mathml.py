@@ -30,7 +30,7 @@ class MathML(Mathematics):
         return "<mi>∞</mi>" if sign == "∞" else f"<mo{tight}>{escape(_SIGNS.get(sign, sign))}</mo>"
 
     def fenced(self, opening: str, inside: str, closing: str) -> str:
-        tall = "true" if "<mfrac" in inside or "<mtable" in inside else "false"
+        tall = "true" if is_tall(inside) else "false"
         left, right = (
             f'<mo stretchy="{tall}" lspace="0" rspace="0">{c}</mo>' for c in opening + closing
         )
@@ -61,3 +61,8 @@ class MathML(Mathematics):
 
     def words(self, text: str) -> str:
         return f"<mtext>{escape(text)}</mtext>"
+
+
+def is_tall(mathml: str) -> bool:
+    """Whether brackets around it have to stretch."""
+    return "<mfrac" in mathml or "<mtable" in mathml

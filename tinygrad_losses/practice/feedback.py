@@ -42,9 +42,9 @@ def reason_against(
 ) -> str:
     """Why an entry is not right, without giving the answer away."""
     if isinstance(entry, str):
-        return f"wrong: {entry}"
+        return f"wrong, since {entry}"
     if verdict is None:
-        return f"wrong: it has shape {entry.shape}, but it needs the tensor's own, {shape}"
+        return f"wrong, since it has shape {entry.shape}, but it needs the tensor's own, {shape}"
     if verdict.close:
         return f"close: give {IN_WORDS[figures]} figures"
     if entry.size == 1:
@@ -119,7 +119,9 @@ class Feedback:
 
     def _diagnosis(self, first: Key, reveal: bool) -> list[Row]:
         entry, exact = self.entries[first], self.judge.exact[first]
-        rows = [Row("yours", (entry if isinstance(entry, str) else array(entry),))]
+        rows = [] if isinstance(entry, str) else [Row("yours", (array(entry),))]
+        if isinstance(entry, str) or self.is_close:
+            rows.append(Row("verdict", (self.answers[first].reason,)))
         if reveal:
             rows.append(Row("right", (array(exact),)))
         kinds = sorted({slip.kind for slip in self.slips})

@@ -22,11 +22,13 @@ function shortfall(x) {
   return Math.max(oneShort, x && Number(x.toFixed(figures)) === x ? 0.5 / 10 ** figures : 0);
 }
 
-function widthAround(centre, question, i, entry, hasGaps) {
+function widthAround(centre, question, i, entry, hasGaps, kept) {
   const [noise, carried] = [question.noise[i], question.carried[i]];
   let margin = hasGaps ? carried : question.stepAndInputs[i];
   if (margin <= noise && !isRounded(centre, marking.figures)) margin = carried;
   const share = figuresIn(entry) <= marking.longestByHand ? marking.widest : marking.widestForCode;
+  const isShort = figuresIn(entry) < marking.figures && !kept;
+  if (isShort && margin > marking.untelling * Math.abs(centre)) margin = marking.widestIfShort * Math.abs(centre);
   margin = Math.abs(question.exact[i]) <= noise ? carried : Math.min(margin, share * Math.abs(centre));
   return Math.max(margin, unit(centre, marking.figures) / 2) + noise;
 }
@@ -34,7 +36,7 @@ function widthAround(centre, question, i, entry, hasGaps) {
 function verdictOn(entry, lead, question, hasGaps, kept) {
   const misses = (extra) =>
     entry.map((x, i) => {
-      const width = (centre) => widthAround(centre, question, i, entry, hasGaps);
+      const width = (centre) => widthAround(centre, question, i, entry, hasGaps, kept);
       let step = kept ? question.step[i] * 10 ** (marking.figures - kept) : 0;
       if (hasGaps) step = Math.min(step, Math.abs(lead[i]) / 2);
       const nearLead = within(x, lead[i], Math.max(width(lead[i]), step) + extra(x));

@@ -19,6 +19,7 @@ from .rounding import float_noise, margins
 
 WIDEST = 0.08  # the share of an answer that rounding may excuse, so that 10% off is always wrong
 WIDEST_FOR_CODE = 0.04
+WIDEST_IF_SHORT = 0.02  # for too few figures, in a blank that calls for more
 UNTELLING = 2 * WIDEST  # a carried margin of this share is twice what people's rounding reaches
 LONGEST_BY_HAND = 6  # figures; a longer number comes from a program or a calculator
 
@@ -171,6 +172,10 @@ class Tolerance(NamedTuple):
         if (is_longer := (margin <= judge.noise[key]) & ~is_rounded(centre, judge.figures)).any():
             margin = np.where(is_longer, judge.margins.carried[key], margin)
         share = WIDEST if figures_in(entry) <= LONGEST_BY_HAND else WIDEST_FOR_CODE
+        if figures_in(entry) < judge.figures and not self.kept:
+            margin = np.where(
+                margin > UNTELLING * np.abs(centre), WIDEST_IF_SHORT * np.abs(centre), margin
+            )
         margin = np.minimum(margin, share * np.abs(centre))
         # No share of 0 is a measure, so whatever rounding leaves of a 0 counts as 0.
         if (is_zero := np.abs(judge.exact[key]) <= judge.noise[key]).any():

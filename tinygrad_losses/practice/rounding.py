@@ -88,7 +88,7 @@ class Pencil(Method):
         return np.asarray(self.error(bound) * np.sqrt(max(terms - 1, 1)))
 
     def _goes_up(self, x: np.ndarray) -> np.ndarray:
-        return self._signs(x.shape) > 0
+        return np.asarray(self._signs(x.shape) > 0)
 
     def _in_slope(self, origin: Origin, position: int, g: np.ndarray) -> np.ndarray | float:
         """The error from working out the local derivative, before it meets g."""
@@ -121,7 +121,7 @@ class Cutter(Pencil):
 
     def error_of_sum(self, bound: np.ndarray, terms: int) -> np.ndarray:
         lost = np.where(is_rounded(bound, self.figures), 0, unit(bound, self.figures) / 2)
-        return np.asarray(self._side * lost * terms)
+        return np.asarray(self._side * lost * max(terms - 1, 1))
 
     def _goes_up(self, x: np.ndarray) -> np.ndarray:
         return np.asarray(x < 0)

@@ -13,13 +13,14 @@ import numpy as np
 
 from .._text import POWER_OF_TEN, number, with_powers
 from ..formulas.latex import Latex, prose
-from ..formulas.mathml import MathML
+from ..formulas.mathml import MathML, is_tall
 from ..formulas.printer import as_text
 from ..formulas.tree import Formula
 from . import notation
 from .heatmap import heatmap
 
 WIDTH, LABEL_WIDTH = 88, 11
+SHORT_CALL = 3  # numbers; a call with no more than these is kept on one line
 Piece = str | Formula
 
 
@@ -163,23 +164,35 @@ def as_html(pieces: Sequence[Piece]) -> str:
 
 
 def _breakable(formula: Formula) -> list[str]:
-    """A browser breaks no line inside <math>, so a long sum or vector becomes several."""
+    """A browser breaks no line inside <math>, so a long sum, call or vector becomes several."""
     mathml, (kind, head, parts) = MathML(), formula
+    whole = mathml(formula)
     if kind == "array" and head.ndim == 1 and head.size > 1:
-        entries = [f"{mathml.number(x)}<mtext>,</mtext>" for x in head[:-1]]
-        last = f"{mathml.number(head[-1])}<mtext>]</mtext>"
-        return [f"<mtext>[</mtext>{entries[0]}", *entries[1:], last]
+        return _enclosed("[]", [[mathml.number(x)] for x in head])
+    if kind == "call" and whole.count("<mn>") > SHORT_CALL and not is_tall(whole):
+        first, *rest = _enclosed("()", [_breakable(part) for part in parts])
+        if whole.startswith(f"<mrow>{mathml.function(head)}"):  # not written as |x| or √x
+            return [mathml.function(head) + first, *rest]
     if kind == "operator" and len(parts) == 2 and head not in ("/", "**"):
-        whole, left = mathml(formula), mathml(parts[0])
-        if whole.startswith(start := f"<mrow>{left}"):  # the left side needs no brackets
-            sign, right = mathml.sign(head), whole[len(start) : -len("</mrow>")]
-            right = right.removeprefix(sign)
-            return [
-                *_breakable(parts[0]),
-                sign,
-                *(_breakable(parts[1]) if right == mathml(parts[1]) else [right]),
-            ]
-    return [mathml(formula)]
+        left, sign = mathml.sides(head, *parts)[0], mathml.sign(head)
+        right = whole.removeprefix(f"<mrow>{left}{sign}").removesuffix("</mrow>")
+        return [*_side(parts[0], left), sign, *_side(parts[1], right)]
+    return [whole]
+
+
+def _side(part: Formula, printed: str) -> list[str]:
+    """One side of an operator, which is `printed` with brackets or without."""
+    if printed == MathML()(part):
+        return _breakable(part)
+    return [printed] if is_tall(printed) else _enclosed("()", [_breakable(part)])
+
+
+def _enclosed(brackets: str, items: list[list[str]]) -> list[str]:
+    """Items between brackets and commas, each of which sticks to the piece beside it."""
+    pieces = []
+    for item, after in zip(items, [*"," * (len(items) - 1), brackets[1]], strict=True):
+        pieces += [*item[:-1], f"{item[-1]}<mtext>{after}</mtext>"]
+    return [f"<mtext>{brackets[0]}</mtext>{pieces[0]}", *pieces[1:]]
 
 
 def _only_formulas(pieces: Sequence[Piece]) -> list[Formula]:
