@@ -60,7 +60,7 @@ picture
 # %%
 G = 2 * (Y.data - target) / target.size  # from lesson 2
 by_hand = {"Y": G, "W2": H.data.T @ G, "H": G @ W2.data.T, "b2": G.sum(axis=0)}
-print("All right:", tl.mark(loss, by_hand).correct)
+print("All right:", tl.mark(loss, by_hand, figures=8).correct)
 
 # %% [markdown]
 # A gradient has the shape of its tensor, which catches most slips. Here is one:
@@ -77,7 +77,7 @@ print("With b2's gradient as G:", tl.mark(loss, by_hand | {"b2": G}).slip)
 # %%
 answers = {}  # such as {"Z": ..., "W1": ..., "b1": ...}
 if answers:
-    marks = tl.mark(loss, answers)
+    marks = tl.mark(loss, answers, figures=8)
     print(marks.text(reveal=False))  # once you have tried, print(marks) shows the working
 
 # %% [markdown]
