@@ -22,7 +22,12 @@ TOPICS = {
     "kl": "q softmax logits; ratio divide p q; t log ratio; t2 multiply p t; KL sum t2",
     "mlp": "t matmul X W1; z add t b1; h relu z; y matmul h W2; error subtract y target; "
     "t2 square error; MSE mean t2",
+    "neuron": "t multiply w x; wx sum t; z add wx b; a sigmoid z; t2 log a; L negate t2",
+    "update": "h multiply w1 x; y multiply w2 h; error subtract y target; L square error; "
+    "w1_new descend w1 rate; w2_new descend w2 rate; t multiply w2_new w1_new; "
+    "y_new multiply t x; t2 subtract y_new target; L_new square t2",
 }
+SQUARED_ERROR = ("t2 log a; L negate t2", "error subtract a y; L square error")
 GUESSES = (0, 1, -1, 0.5, 2, "whole", "decimal")
 OPERATORS = {
     "add": operator.add, "subtract": operator.sub, "multiply": operator.mul,
@@ -50,8 +55,11 @@ class Exercise(NamedTuple):
 
 def quiz_exercises(topic, count):
     """Students keep to three figures, whatever the sheet asks: older sheets asked for no more."""
-    lines = [Line(name, op, xs) for name, op, *xs in map(str.split, TOPICS[topic].split(";"))]
     for sheet in tl.quiz(topic, 0, count):
+        text = TOPICS[topic]
+        if topic == "neuron" and sheet._trace.output.origin.op.name == "power":
+            text = text.replace(*SQUARED_ERROR)
+        lines = [Line(name, op, xs) for name, op, *xs in map(str.split, text.split(";"))]
         leaves = [x for x in sheet._trace.nodes if x.is_leaf]
         givens = {x.name: Grid(x.shape, x.data.ravel().tolist()) for x in leaves}
         yield Exercise(sheet, givens, lines, [x.name for x in leaves if x.requires_grad])
@@ -171,6 +179,7 @@ def judge(exercise, rng, report=lambda *case: None):
     for slip in occasions(exercise.givens, exercise.lines, exercise.learned):
         try:
             if not changes(exercise.work(slip=slip), exact):
+                count("lucky", True, slip)
                 continue
             work = exercise.work(rng.choice(STYLES), slip)
         except (ValueError, ArithmeticError):  # the slip led to the logarithm of a negative number
@@ -205,3 +214,4 @@ if __name__ == "__main__":
             f"| {n['misnamed'] / n['slips']:.1%} |"
         )
     print("Sheets that ask for more figures:", {k: n["ask for more"] for k, n in table.items()})
+    print("Slips that change no answer:", {k: n["lucky"] for k, n in table.items()})

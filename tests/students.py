@@ -79,6 +79,12 @@ ARITHMETIC = {
 }  # fmt: skip
 
 
+def split(lines):
+    """The lines up to the loss, and those of a step of descent after it."""
+    before = list(itertools.takewhile(lambda line: line.op != "descend", lines))
+    return before, lines[len(before) :]
+
+
 class Student:
     """Works an exercise. `slip` is a kind, a line's name and an input's position, or None."""
 
@@ -108,7 +114,7 @@ class Student:
             entries[name] = each(self.written, x)
             return x if self.style.where == "on writing" else entries[name]
 
-        live = set(learned)
+        live, (lines, afterwards) = set(learned), split(lines)
         for name, op, inputs in lines:
             y = self.forward(op, self.slip_at(name, None), *(values[x] for x in inputs))
             values[name] = enter(name, y, entries)
@@ -126,12 +132,21 @@ class Student:
                     slip, xs = self.slip_at(name, i), [values[x] for x in inputs]
                     if slip == "missing target" and op == "square":
                         xs = [values[next(line for line in lines if line.name == x).inputs[0]]]
+                    if slip == "updated weight":
+                        step = self.r(values["rate"].flat[0] * gradients[inputs[0]].flat[0])
+                        xs[0] = each(lambda w, step=step: self.r(w - step), xs[0])
                     part = self.backward(op, slip, i, g, values[name], xs)
                     if self.style.shortcut and op == "softmax" and not self.slip:
                         part = self.q_less_p(values) or part
                     gradients[x] = self.added(gradients.get(x), part)
         for name in learned:
-            enter(name, gradients[name], gradient_entries)
+            gradients[name] = enter(name, gradients[name], gradient_entries)
+        for name, op, inputs in afterwards:
+            xs = [values[x] for x in inputs]
+            if op == "descend":
+                op = "add" if self.slip and self.slip[0] == "uphill step" else "subtract"
+                xs[1] = self.forward("multiply", None, xs[1], gradients[inputs[0]])
+            values[name] = enter(name, self.forward(op, None, *xs), entries)
         return gradient_entries, entries
 
     def q_less_p(self, values):
@@ -201,6 +216,8 @@ class Student:
             y, xs = (x, xs) if op in ("exp", "tanh") else (self.forward(op, None, y), [y])
         if slip == "swapped inputs":
             xs = xs[::-1]
+        if slip == "missing target" and op == "sigmoid":
+            return y
         part = g if slip == "skipped derivative" else self.rule(op, slip, i, g, y, xs)
         if slip == "extra derivative":
             part = self.rule(op, slip, i, part, y, xs)
@@ -258,6 +275,9 @@ class Student:
 def occasions(givens, lines, learned):
     """Each place where a student could make each kind of slip."""
     values = givens | Student().work(givens, lines, learned, {line.name for line in lines})[1]
+    lines, afterwards = split(lines)
+    if afterwards:
+        yield from [("updated weight", "y", 1), ("uphill step", "", None)]
     live, made = set(learned), {line.name: line for line in lines}
     uses = [x for line in lines for x in line.inputs]
     for name, op, inputs in lines:
@@ -279,15 +299,18 @@ def occasions(givens, lines, learned):
         }.get(op, [])
         # Straight after a mean, to forget the incoming gradient is to drop 1 / n: that is "scale".
         averaged = any(line.op == "mean" and name in line.inputs for line in lines)
-        kinds = [kind for kind in kinds if not (averaged and kind == "forgot upstream")]
-        if op == "square" and source.op == "subtract" and source.inputs[1] == "target":
+        is_loss = name == lines[-1].name  # whose incoming gradient is 1
+        kinds = [k for k in kinds if not ((averaged or is_loss) and k == "forgot upstream")]
+        if op == "square" and source.op == "subtract" and source.inputs[1] in ("target", "y"):
             kinds.append("missing target")
         if op == "softmax" and lines[-1].name in ("CE", "KL"):
+            kinds.append("missing target")
+        if op == "sigmoid" and "y" in givens and lines[-1].op == "negate":
             kinds.append("missing target")
         yield from ((kind, name, 0) for kind in kinds)
         if op in ("mean", "log"):
             yield {"mean": "sum for mean", "log": "log base"}[op], name, None
-        if op == "add" and source.op == "matmul" and inputs[1] in learned:
+        if op == "add" and inputs[1] in learned and (source.op == "matmul" or source.name == "wx"):
             yield "missing bias", name, None
         if op == "multiply" and len(routes) == 2:
             yield "swapped inputs", name, "both"

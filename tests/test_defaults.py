@@ -46,7 +46,8 @@ def standardised(x, axis):
     ],
 )
 def test_a_value(ours, expected):
-    assert np.shape(value := ours()) == np.shape(expected)
+    value = ours()
+    assert np.shape(value) == np.shape(expected)
     assert_close(value, expected)
 
 

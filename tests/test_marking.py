@@ -1,5 +1,6 @@
 """The marker, against backward passes written by hand in NumPy, and on random graphs."""
 
+import re
 import tracemalloc
 from fractions import Fraction
 
@@ -192,10 +193,64 @@ def test_cancellation_excuses_neither_zero_nor_the_other_sign_nor_double(answer)
             sheet.mark({}, earlier | {"KL": answer}),
             tl.mark(sheet._trace.output, {}, earlier | {"KL": answer}),
         ):
-            assert marks.first_wrong == "KL" and "Numbers nearly cancel in" in str(marks)
+            assert marks.first_wrong == "KL" and "Rounding errors grow in" in str(marks)
     assert "KL: close" in str(sheet.mark({}, exact | {"KL": 0.006}))
     assert sheet.figures > 3 and "significant figures, since" in sheet.written("md")
     assert "Three significant figures are enough" in tl.quiz("ce")[0].written("md")
+
+
+@pytest.mark.parametrize("factor", [0, -1, 2])
+def test_nor_does_it_excuse_them_in_an_array_after_rounded_entries(factor):
+    z = tl.Tensor([5.0, 0, -1], requires_grad=True)
+    q = tl.softmax(z)
+    loss = -tl.log(q[0])
+    sheet, values = (
+        tl.worksheet(loss, detail="named"),
+        {q: [0.991, 0.00668, 0.00246], loss: 0.00917},
+    )
+    for first, right in [(-0.00913, True), (-0.00913 * factor, False)]:
+        assert sheet.mark({q: [-1.01, 0, 0], z: [first, 0.00668, 0.00246]}, values).correct == right
+
+
+def test_code_that_is_nearly_right_gets_no_slip_and_sees_how_far_off_it_is():
+    w = tl.Tensor(0.5, requires_grad=True)
+    loss = (tl.sigmoid(2 * w - 0.3) - 1) ** 2  # its gradient is -0.29426817
+    for short in (-0.29427, -0.294):
+        marks = tl.mark(loss, {w: short}, figures=8)
+        assert (marks.slip, marks.answers[0].reason) == (None, "close: give eight figures")
+    marks = tl.mark(loss, {w: -0.29425817}, figures=8)
+    assert marks.slip is None and re.search(r"off by +(1\.000e-05|9\.99\de-06)", str(marks))
+
+
+def test_zero_is_no_slip_that_gives_a_small_number():
+    z = tl.Tensor(3.5, requires_grad=True)
+    assert tl.mark(2 * tl.tanh(z), {z: 0}).slip is None
+
+
+@pytest.mark.parametrize("topic", ["mse", "softmax", "mlp"])
+def test_nothing_follows_from_a_one_and_zeros_in_every_blank(topic):
+    sheet, answers = tl.quiz(topic, 7)[0], {"gradient": {}, "value": {}}
+    for q in sheet.questions:
+        answers[q.kind][q.name] = np.eye(1, q.answer.size).reshape(q.answer.shape)
+    assert all(a.right == a.earns for a in sheet.mark(*answers.values()).answers)
+
+
+def test_answers_that_were_not_asked_for_earn_nothing():
+    x = tl.Tensor([1.0, 2], requires_grad=True)
+    marks = tl.worksheet(loss := (x * x).sum()).mark({x: [2, 4], loss: 1}, {x: [1, 2]})
+    assert marks.grade == 0.25 and str(marks).startswith("1 of 4 marks")
+
+
+def test_text_is_read_as_the_page_reads_it():
+    x = tl.Tensor([1.0, 1], requires_grad=True)
+    for text in ("3/4 −0,294", "[0.75, -.294]", "0.75,-0.294", "0,75; -2.94e-1", ["3/4", "−0,294"]):
+        assert tl.mark(x @ np.array([0.75, -0.294]), {x: text}).correct
+
+
+def test_a_softmax_down_the_columns_is_named_under_cross_entropy():
+    z = tl.Tensor([[1, 2, 0.5], [0, -1, 1]], requires_grad=True)
+    answer = (np.exp(z.data) / np.exp(z.data).sum(axis=0) - np.eye(3)[[0, 2]]) / 2
+    assert tl.mark(tl.cross_entropy(z, [0, 2]), {z: answer}, figures=8).slip == "wrong axis"
 
 
 def test_too_few_figures_are_close_and_earn_nothing():

@@ -16,7 +16,7 @@ from students import STYLES, occasions
 
 import tinygrad_losses as tl
 from tinygrad_losses.cli import main
-from tinygrad_losses.practice.quizzes import TOPICS
+from tinygrad_losses.practice.topics import TOPICS
 
 RELEASED = json.loads((Path(__file__).parent / "stored" / "quizzes.json").read_text())
 
@@ -153,7 +153,7 @@ def test_answers_survive_clear_another_tab_and_a_sheet_of_the_same_title(browser
     context.close()
 
 
-@pytest.mark.parametrize("topic", TOPICS)
+@pytest.mark.parametrize("topic", [topic for topic in TOPICS if f"{topic} page" in RELEASED])
 def test_answers_that_version_1_saved_are_shown_until_they_are_cleared(topic, visit, tmp_path):
     tl.quiz(topic, 7)[0].save(tmp_path / "sheet.html")
     page = visit(tmp_path / "sheet.html")

@@ -14,14 +14,17 @@ import webbrowser
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from . import __version__
 from ._files import check_folder
-from ._text import plural, printable
+from ._text import listed, plural, printable
 from .data import load_csv, load_iris
 from .engine.tensor import Tensor
 from .losses.table import BUILT_IN, chosen, title
+
+if TYPE_CHECKING:
+    from .practice.quizzes import Quiz
 
 PROGRAM = "tinygrad-losses"
 
@@ -93,14 +96,53 @@ def _compare(options: argparse.Namespace) -> None:
 
 
 def _quiz(options: argparse.Namespace) -> None:
-    from .practice.quizzes import save_quiz
+    from .practice.exams.setting import set_exam, sheet_numbers
+
+    quiz, roster = _quiz_and_roster(options)
+    count, out = len(roster) or (1 if options.count is None else options.count), options.out
+    if not (options.exam or roster):
+        quiz.save(count, out)
+        _say(
+            f"Wrote {plural(count, 'sheet')} into {printable(out)}, each with its key. The .html "
+            "marks itself, and so holds the answers: for an exam, add --exam."
+        )
+        return
+    different = max(sheet_numbers(count))
+    notes = set_exam(quiz, roster or [""] * count, out)
+    who = f" ({listed(map(printable, roster), most=3)})" if roster else ""
+    which = ["--roster", str(options.roster)] if roster else ["--count", str(count)]
+    which += ["--encoding", options.encoding] if options.encoding != "utf-8" else []
+    command = [PROGRAM, "mark", "--topic", options.topic, "--seed", str(options.seed), *which]
+    _say(f"Set {plural(different, 'sheet')} for {plural(count, 'student')}{who}.")
+    _say(printable(f"Hand out from {out / 'students'}. The keys are in {out / 'tutors'}"))
+    _say(f"To mark: {printable(shlex.join(command))} ANSWERS --out marked")
+    _list(notes)
+
+
+def _mark(options: argparse.Namespace) -> None:
+    from .practice.exams.reporting import mark_class
+
+    quiz, roster = _quiz_and_roster(options)
+    out = options.out
+    summary, notes = mark_class(quiz, options.answers, roster, options.count, options.encoding, out)
+    _say(summary)
+    _list(notes)
+    _say(f"\nWrote grades.csv, report.html and each student's feedback into {printable(out)}")
+
+
+def _quiz_and_roster(options: argparse.Namespace) -> tuple[Quiz, list[str]]:
+    from .practice.exams.tables import read_roster
+    from .practice.quizzes import Quiz
+    from .practice.topics import load_topic
 
     check_folder(options.out)
-    save_quiz(options.topic, options.seed, options.count, options.out)
-    _say(
-        f"Wrote {plural(options.count, 'sheet')} into {printable(options.out)}, each with its key. "
-        "For an exam hand out the .tex or .md; the .html marks itself, and so holds the answers."
-    )
+    roster = read_roster(options.roster, options.encoding) if options.roster else []
+    return Quiz(load_topic(options.topic), options.seed), roster
+
+
+def _list(notes: list[str]) -> None:
+    if notes:
+        _say("\n- ".join(["\nTo check:", *map(printable, notes)]))
 
 
 def _play(options: argparse.Namespace) -> None:
@@ -146,7 +188,8 @@ def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary, add_options in [
         ("explain", "work through the backward pass for one sample", _explain_options),
-        ("quiz", "write worksheets on a topic, and their keys", _quiz_options),
+        ("quiz", "write worksheets or an exam on a topic, and their keys", _quiz_options),
+        ("mark", "mark a class's answers, and write grades and feedback", _mark_options),
         ("play", "open the playground, or write it as a static site", _play_options),
         ("compare", "train a small network with each loss, and report which does better",
          _compare_options),
@@ -168,14 +211,30 @@ def _explain_options(command: argparse.ArgumentParser) -> None:
 
 
 def _quiz_options(command: argparse.ArgumentParser) -> None:
-    from .practice.quizzes import TOPICS
-
     command.set_defaults(run=_quiz)
+    _add_class(command, "how many sheets (default: 1)", "a class list, for an exam with names")
     add = command.add_argument
-    add("--topic", type=str.lower, choices=TOPICS, required=True)
-    add("--seed", type=int, default=0, metavar="N", help="chooses another set (default: 0)")
-    add("--count", type=int, default=1, metavar="N", help="different sheets (default: 1)")
+    add("--exam", action="store_true", help="write a folder for students, and one for tutors")
     add("--out", type=Path, default="out", metavar="DIR", help="for the sheets (default: out)")
+
+
+def _mark_options(command: argparse.ArgumentParser) -> None:
+    command.set_defaults(run=_mark)
+    _add_class(command, "how many sheets were set", "a class list, to see who handed in nothing")
+    add = command.add_argument
+    add("answers", nargs="+", type=Path, metavar="ANSWERS", help="tables, or folders of them")
+    add("--out", type=Path, default="out", metavar="DIR", help="for the grades (default: out)")
+
+
+def _add_class(command: argparse.ArgumentParser, count: str, roster: str) -> None:
+    from .practice.topics import TOPICS
+
+    add, either = command.add_argument, command.add_mutually_exclusive_group().add_argument
+    add("--topic", required=True, help=f"{', '.join(TOPICS)}, or FILE.py:FUNCTION")
+    add("--seed", type=int, default=0, metavar="N", help="which set of sheets (default: 0)")
+    either("--count", type=int, metavar="N", help=count)
+    either("--roster", type=Path, metavar="FILE", help=roster)
+    add("--encoding", default="utf-8", metavar="NAME", help="of the tables (default: utf-8)")
 
 
 def _play_options(command: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from .cells import readings
@@ -28,10 +28,20 @@ def read_rows(path: Path, encoding: str) -> tuple[list[Row], str]:
     head = text[:100_000]
     separator = max(SEPARATORS, key=lambda candidate: _regularity(_sample(head, candidate)))
     gap = _aligning_gap(head, separator)
-    *rows, last = _rows(_tabbed(text, gap), "\t") if gap else _rows(text, separator)
-    if last[1] != [_END]:
-        raise ValueError(f"line {last[0]} starts a cell that never ends; close its quote")
-    return rows, ALIGNED if gap else separator
+    rows = _rows(_tabbed(text, gap), "\t") if gap else _rows(text, separator)
+    return _finished(rows), ALIGNED if gap else separator
+
+
+def read_headed_rows(
+    path: Path, encoding: str, is_header: Callable[[list[str]], bool]
+) -> list[Row]:
+    """The same for a table whose header is known, and whose cells may hold any separator.
+
+    The separator is one that shows the header, or else a tab. Rows count as a spreadsheet's do.
+    """
+    text = _read_text(path, encoding)
+    fitting = (s for s in SEPARATORS if any(is_header(cells) for _, cells in _sample(text, s)))
+    return _finished(_rows(text, next(fitting, "\t"), by_line=False))
 
 
 def usual_width(rows: list[Row]) -> tuple[int, int]:
@@ -60,7 +70,14 @@ def _read_text(path: Path, encoding: str) -> str:
     return text.removeprefix("\N{BYTE ORDER MARK}")
 
 
-def _rows(text: str, separator: str) -> Iterator[Row]:
+def _finished(rows: Iterable[Row]) -> list[Row]:
+    *rows, last = rows
+    if last[1] != [_END]:
+        raise ValueError(f"line {last[0]} starts a cell that never ends; close its quote")
+    return rows
+
+
+def _rows(text: str, separator: str, by_line: bool = True) -> Iterator[Row]:
     lines = itertools.chain(io.StringIO(text, newline=""), [_END])
     reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
     try:
@@ -68,7 +85,7 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
             cells = [" ".join(cell.split()) for cell in raw]
             if any(cells):
                 yield line, cells
-            line = reader.line_num + 1
+            line = reader.line_num + 1 if by_line else line + 1
     except csv.Error:
         fix = "shorten it" if reader.line_num == line else "close its quote, or shorten it"
         raise ValueError(

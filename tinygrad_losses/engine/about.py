@@ -18,6 +18,7 @@ Role = Literal[
     "scales",  # it multiplies or divides
     "misfit",  # losses use it to measure how wrong a prediction is
     "checks",  # it is there to raise an error on bad values
+    "differentiates",  # it stands for the derivative of its first input by its second
 ]
 Gives = Literal["distribution", "log distribution", "probability"]
 

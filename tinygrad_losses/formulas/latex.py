@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from functools import reduce
 
 from .typesetting import Mathematics
 
@@ -25,6 +26,13 @@ _IN_TEXT = {
     "\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "`": r"\`{}", '"': "''", "<": "$<$",
     ">": "$>$", "|": "$|$", "[": "{[}", "]": "{]}", "×": r"$\times$", "−": "$-$", "’": "'",
     "²": "$^2$", "…": r"\dots{}", "Σ": r"$\Sigma$",
+    "ß": r"\ss{}", "æ": r"\ae{}", "Æ": r"\AE{}", "œ": r"\oe{}", "Œ": r"\OE{}", "ø": r"\o{}",
+    "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}", "ı": r"\i{}",
+}  # fmt: skip
+_ACCENTS = {
+    "\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0304": "=", "\u0306": "u",
+    "\u0307": ".", "\u0308": '"', "\u030a": "r", "\u030b": "H", "\u030c": "v", "\u0323": "d",
+    "\u0327": "c",
 }  # fmt: skip
 _GREEK = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma
 tau upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega""".split()
@@ -88,15 +96,16 @@ class Latex(Mathematics):
 
 def prose(text: str) -> str:
     """Text in which pdflatex sees no command. A character that it lacks shows its code point."""
-    return "".join(map(_prose_character, text))
+    return "".join(map(_prose_character, unicodedata.normalize("NFC", text)))
 
 
 def _prose_character(c: str) -> str:
     if c in _IN_TEXT or c.isascii():
         return _IN_TEXT.get(c, c)
-    letter = unicodedata.normalize("NFD", c)[0]  # without its accent
-    if c == "ß" or (c <= "ÿ" and letter.isascii()):
-        return c
+    letter, *accents = list(unicodedata.normalize("NFD", c))
+    if letter.isascii() and set(accents) <= _ACCENTS.keys():
+        letter = r"\i" if letter == "i" and accents[0] not in "\u0323\u0327" else letter
+        return reduce(lambda text, accent: rf"\{_ACCENTS[accent]}{{{text}}}", accents, letter)
     if greek := re.fullmatch(r"GREEK (\w+) LETTER (\w+)", unicodedata.name(c, "")):
         name = greek[2].replace("LAMDA", "LAMBDA")
         if (name := name.lower() if greek[1] == "SMALL" else name.title()) in _GREEK:

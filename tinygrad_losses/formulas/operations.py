@@ -68,6 +68,8 @@ def applied(name: str, origin: Origin, inputs: Sequence[Formula]) -> Formula:
 
 def written(origin: Origin, inputs: Sequence[Formula]) -> Formula:
     """How a person would write the call."""
+    if origin.op.about.role == "differentiates":
+        return Formula("derivative", None, tuple(inputs))
     if origin.op.about.written:
         return filled(origin.op.about.written, origin, inputs)
     formula = applied(printable(origin.op.name), origin, inputs)

@@ -14,6 +14,7 @@ from ..engine.graph import Node, Origin
 from ..engine.op import Rule
 from ..engine.operands import can_broadcast
 from ..views.trace import Trace
+from .descent import gradient_op
 
 LARGEST_BY_HAND = 200  # elements of a softmax whose Jacobian may be written out
 
@@ -64,9 +65,13 @@ def rework(trace: Trace, method: Method | None = None, write: Write | None = Non
 
     changed: dict[Node, np.ndarray] = {}
     origins: dict[Node, Origin] = {}
-    for node in trace.nodes:
+    gradients: dict[Node, np.ndarray] = {}
+
+    def forward(node: Node) -> None:
         origin, result = node.origin, trace.values[node]
-        if not node.is_leaf:
+        if origin.op is gradient_op:
+            result = gradients[origin.inputs[1]]
+        elif not node.is_leaf:
             seen = [
                 changed.get(x, value) if isinstance(x, Node) else method.constant(value)
                 for x, value in zip(origin.inputs, origin.seen, strict=True)
@@ -79,21 +84,22 @@ def rework(trace: Trace, method: Method | None = None, write: Write | None = Non
             changed[node], origin = value, replace(origin, result=value)
         origins[node] = origin if value is result else as_printed(origin)
 
-    upstream: dict[Node, np.ndarray] = {}
-
-    def step(node: Node, position: int, g: np.ndarray) -> np.ndarray:
-        if node not in upstream:
-            upstream[node] = written(("gradient", node), np.asarray(g))
+    def backward(node: Node, position: int, g: np.ndarray) -> np.ndarray:
+        if node not in gradients:
+            gradients[node] = written(("gradient", node), np.asarray(g))
         x = node.origin.inputs[position]
-        part = or_undefined(x, method.backward, node, origins[node], position, upstream[node])
+        part = or_undefined(x, method.backward, node, origins[node], position, gradients[node])
         # A part of the wrong shape may stand as an answer, but cannot be added to other routes.
         if can_broadcast(x.shape, part.shape) or sum(s.input is x for s in trace.steps) == 1:
             return part
         return _undefined(x)
 
-    for node, g in backpropagate(trace.output, np.ones(trace.output.shape), step).items():
-        if node not in upstream:
-            written(("gradient", node), np.asarray(g))
+    for node in trace.nodes:
+        forward(node)
+        if node is trace.output:
+            for x, g in backpropagate(node, np.ones(node.shape), backward).items():
+                if x not in gradients:
+                    gradients[x] = written(("gradient", x), np.asarray(g))
     return numbers
 
 

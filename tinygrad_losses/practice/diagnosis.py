@@ -11,7 +11,7 @@ import numpy as np
 
 from ..engine.graph import Node
 from .attempts import Key, Numbers, or_undefined, rework
-from .figures import figures_in, is_rounded, unit, within
+from .figures import FIGURES, figures_in, is_rounded, unit, within
 from .judging import LONGEST_BY_HAND, Judge
 from .slips import Slip, backward_slips, forward_slips
 
@@ -52,12 +52,12 @@ class Diagnoser:
 
     @np.errstate(all="ignore")
     def find(self, entries: Numbers, wrong: set[Key]) -> Finding:
-        """The slips that give every entry up to the first wrong one, and the most after it."""
+        """The slips that start at the first wrong entry, and give it and the most after it."""
         first = next(key for key in entries if key in wrong)
-        required = {first, *takewhile(lambda key: key not in wrong, entries)}
+        earlier = set(takewhile(lambda key: key not in wrong, entries))
         # A fit is better if it is exact, or as near as the entry's extra figures promise.
         extra = figures_in(entries[first]) - self.judge.figures
-        finer = 10.0**-extra if extra > 0 else 0
+        share = 10.0**-extra if extra > 0 else 0
         fits: dict[tuple[int, bool, bool], Finding] = {}
         for slip in self._likely(first, entries[first], entries.keys() - wrong):
             outcomes = self.outcomes(slip)
@@ -65,8 +65,8 @@ class Diagnoser:
                 key for key, entry in entries.items()
                 if (_agrees(entry, outcomes[key]) if key in outcomes else key not in wrong)
             }  # fmt: skip
-            if agreed >= required:
-                rank = len(agreed), _agrees(entries[first], outcomes[first], finer), not slip.rare
+            if first in agreed and earlier.isdisjoint(outcomes):
+                rank = len(agreed), _agrees(entries[first], outcomes[first], share), not slip.rare
                 fits.setdefault(rank, Finding([], agreed & wrong)).slips.append(slip)
         return fits[max(fits)] if fits else Finding([], set())
 
@@ -84,13 +84,15 @@ class Diagnoser:
 
     def _outcome(self, key: Key, x: np.ndarray) -> Outcome:
         judge, exact, largest = self.judge, self.judge.exact[key], np.abs(x).max(initial=0)
-        rounding = np.where(is_rounded(x, judge.figures), 0, LOOSE * np.abs(x))
+        loose = LOOSE * 10.0 ** min(FIGURES - judge.figures, 0)
+        rounding = np.where(is_rounded(x, judge.figures), 0, loose * np.abs(x))
         if x.shape == exact.shape:  # the margin grows with the number that it is for
             growth = np.where(np.abs(exact) > judge.noise[key], np.abs(x / exact), 1)
             rounding += judge.margins.carried[key] * np.maximum(growth, 1)
-            rounding = np.minimum(rounding, LOOSEST * np.abs(x - exact).max() + LOOSE * largest)
+            rounding = np.minimum(rounding, LOOSEST * np.abs(x - exact).max() + loose * largest)
         else:
-            rounding += LOOSE * largest
+            rounding += loose * largest
+        rounding = np.minimum(rounding, largest / 2)  # or 0 would fit any slip that gives little
         by_code = np.full(x.shape, 1e-6 * largest + np.max(judge.noise[key], initial=0))
         return Outcome(x, rounding + unit(x, judge.figures) / 2, by_code)
 
@@ -159,9 +161,10 @@ def _representatives(alike: list[Slip]) -> list[Slip]:
     return list(dict.fromkeys([*invited[-1:], *alike[:2], *alike[-2:]]))
 
 
-def _agrees(entry: np.ndarray, outcome: Outcome, finer: float = 1) -> bool:
+def _agrees(entry: np.ndarray, outcome: Outcome, share: float = 1) -> bool:
+    """Whether an entry is the outcome, give or take this share of a pencil's rounding."""
     if entry.shape != outcome.numbers.shape or not np.isfinite(outcome.numbers).all():
         return False
     # Numbers from a program have no rounding to excuse, and a loose fit to them would be chance.
-    by_hand = finer * outcome.by_hand if figures_in(entry) <= LONGEST_BY_HAND else 0
+    by_hand = share * outcome.by_hand if figures_in(entry) <= LONGEST_BY_HAND else 0
     return bool(within(entry, outcome.numbers, outcome.by_code + by_hand).all())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import textwrap
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -13,6 +14,7 @@ from ..engine.graph import Node
 from ..engine.operands import operand, unwrapped
 from ..views.trace import Trace
 from .attempts import Key, Kind
+from .typed import numbers_in
 
 Entries = dict[Key, np.ndarray | str]  # the numbers, or the reason why there are none
 
@@ -42,14 +44,18 @@ def read_entries(
 
 
 def in_order(trace: Trace, keys: Iterable[Key]) -> list[Key]:
-    """The values going forward, and then the gradients as the backward pass completes them."""
+    """The values going forward, the gradients as they are completed, and any values after those."""
     places: dict[Key, int] = {("value", x): i for i, x in enumerate(trace.nodes)}
     backwards = [trace.output, *(step.input for step in trace.steps)]
     places |= {("gradient", x): i for i, x in enumerate(backwards, start=len(places))}
+    end = len(trace.nodes) + len(backwards)
+    places |= {("value", x): i for i, x in enumerate(trace.afterwards, start=end)}
     return sorted(set(keys), key=places.__getitem__)
 
 
 def _read(answer: Any, shape: tuple[int, ...]) -> np.ndarray | str:
+    if isinstance(answer, str) and (typed := numbers_in(answer, math.prod(shape))):
+        return _shaped(np.array(typed), shape)
     try:
         numbers: Any = operand(answer)
     except (TypeError, ValueError):
@@ -62,13 +68,25 @@ def _read(answer: Any, shape: tuple[int, ...]) -> np.ndarray | str:
     return entry.reshape(shape) if same_lengths and min(entry.ndim, len(shape)) < 2 else entry
 
 
+def _shaped(numbers: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Numbers that came row by row. Too many may be rows that were never summed."""
+    if numbers.size == math.prod(shape):
+        return numbers.reshape(shape)
+    return numbers.reshape(-1, *shape) if numbers.size % math.prod(shape) == 0 else numbers
+
+
 def _converted(answer: Any) -> np.ndarray | None:
-    """Numbers from such things as "0.25" and fractions."""
+    """Numbers from such things as a list of strings, or of fractions."""
     try:
-        numbers = np.array(answer, object).astype(float)
+        numbers = np.vectorize(_number, otypes=[float])(np.array(answer, object))
     except (TypeError, ValueError, OverflowError):
         return None
-    return None if np.isnan(numbers).any() else numbers  # NumPy reads None as NaN
+    return None if np.isnan(numbers).any() else numbers
+
+
+def _number(x: Any) -> float:
+    typed = numbers_in(x, 1) if isinstance(x, str) else None
+    return typed[0] if typed and len(typed) == 1 else float(x)
 
 
 def _tensor_for(label: Any, trace: Trace, aliases: Mapping[Node, str]) -> Node:

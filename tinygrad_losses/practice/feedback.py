@@ -17,7 +17,7 @@ from ..views.glossary import Glossary
 from ..views.worked import Solution
 from .attempts import Key, Kind
 from .entries import Entries
-from .figures import IN_WORDS
+from .figures import FIGURES, IN_WORDS
 from .judging import Judge, Verdict
 from .lessons import LESSONS
 from .slips import Slip
@@ -68,17 +68,16 @@ class Feedback:
     judge: Judge
     entries: Entries
     answers: dict[Key, Answer]
-    empty: int  # how many questions have no answer
+    questions: set[Key]
     slips: list[Slip]
     is_close: bool
 
     def title(self) -> str:
-        answers = self.answers.values()
-        earned, total = sum(answer.earns for answer in answers), len(answers) + self.empty
-        title = f"{earned} of {plural(total, 'mark')}"
-        if self.empty:
-            return f"{title}, with {plural(self.empty, 'question')} not answered"
-        return f"{title}: all right" if all(answer.right for answer in answers) else title
+        earned = sum(answer.earns for key, answer in self.answers.items() if key in self.questions)
+        title = f"{earned} of {plural(len(self.questions), 'mark')}"
+        if empty := len(self.questions - self.answers.keys()):
+            return f"{title}, with {plural(empty, 'question')} not answered"
+        return f"{title}: all right" if all(a.right for a in self.answers.values()) else title
 
     def sections(self, reveal: bool) -> Sections:
         rows = [self._verdict(key) for key in self.judge.blanks]
@@ -112,7 +111,7 @@ class Feedback:
             return []
         names = listed((f"the {kind} of {judge.trace.names[x]}" for kind, x in hard), most=3)
         sentences = (
-            f"Numbers nearly cancel in {names}, so {IN_WORDS[judge.figures]} figures cannot always "
+            f"Rounding errors grow in {names}, so {IN_WORDS[judge.figures]} figures cannot always "
             f"tell right work from wrong. Keep {IN_WORDS[max(needed.values())]} in every line."
         )
         return [Row("note", (sentences,))]
@@ -124,9 +123,12 @@ class Feedback:
             rows.append(Row("verdict", (self.answers[first].reason,)))
         if reveal:
             rows.append(Row("right", (array(exact),)))
+            is_comparable = not isinstance(entry, str) and entry.shape == exact.shape
+            if is_comparable and self.judge.figures > FIGURES:
+                rows.append(Row("off by", (array(entry - exact),)))  # the two may print alike
         kinds = sorted({slip.kind for slip in self.slips})
         if len(kinds) > 1:
-            rows.append(Row("slip", ("Several slips would give your numbers, so none is named.",)))
+            rows.append(Row("slip", ("Several slips would give your numbers.",)))
         elif not kinds and not self.is_close and not isinstance(entry, str):
             rows.append(Row("slip", ("None of the usual slips gives your numbers.",)))
         for kind in kinds:

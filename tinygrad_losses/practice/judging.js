@@ -28,8 +28,8 @@ function widthAround(centre, question, i, entry, hasGaps, kept) {
   if (margin <= noise && !isRounded(centre, marking.figures)) margin = carried;
   const share = figuresIn(entry) <= marking.longestByHand ? marking.widest : marking.widestForCode;
   const isShort = figuresIn(entry) < marking.figures && !kept;
-  if (isShort && margin > marking.untelling * Math.abs(centre)) margin = marking.widestIfShort * Math.abs(centre);
-  margin = Math.abs(question.exact[i]) <= noise ? carried : Math.min(margin, share * Math.abs(centre));
+  if (isShort && margin > marking.tooWide * Math.abs(centre)) margin = marking.widestIfShort * Math.abs(centre);
+  margin = Math.abs(question.exact[i]) < noise ? carried : Math.min(margin, share * Math.abs(centre));
   return Math.max(margin, unit(centre, marking.figures) / 2) + noise;
 }
 
@@ -38,7 +38,7 @@ function verdictOn(entry, lead, question, hasGaps, kept) {
     entry.map((x, i) => {
       const width = (centre) => widthAround(centre, question, i, entry, hasGaps, kept);
       let step = kept ? question.step[i] * 10 ** (marking.figures - kept) : 0;
-      if (hasGaps) step = Math.min(step, Math.abs(lead[i]) / 2);
+      step = Math.min(step, (hasGaps ? Math.abs(lead[i]) : Math.max(...lead.map(Math.abs))) / 2);
       const nearLead = within(x, lead[i], Math.max(width(lead[i]), step) + extra(x));
       return !nearLead && !within(x, question.exact[i], width(question.exact[i]) + extra(x));
     });
@@ -65,22 +65,23 @@ function verdictsOn(entries) {
   });
 }
 
-function agrees(entry, outcome, finer = 1) {
+function agrees(entry, outcome, share = 1) {
   if (!outcome) return false;
   const [numbers, byHand, byCode] = outcome;
   const isByHand = figuresIn(entry) <= marking.longestByHand;
-  return entry.every((x, i) => within(x, numbers[i], byCode[i] + (isByHand ? finer * byHand[i] : 0)));
+  return entry.every((x, i) => within(x, numbers[i], byCode[i] + (isByHand ? share * byHand[i] : 0)));
 }
 
-// The kinds of slip that give every entry up to the first wrong one, and the most after it.
+// The kinds of slip that start at the first wrong entry, and give it and the most after it.
 function slipsIn(entries, verdicts, first) {
   const extra = figuresIn(entries[first]) - marking.figures;
-  const finer = extra > 0 ? 10 ** -extra : 0;
+  const share = extra > 0 ? 10 ** -extra : 0;
   let [kinds, best] = [new Set(), -1];
   for (const { kind, rare, madeIn, changes } of marking.slips) {
     const agreed = entries.map((x, k) => x && (k in changes ? agrees(x, changes[k]) : verdicts[k].right));
-    if (madeIn !== marking.questions[first].kind || agreed.slice(0, first + 1).includes(false)) continue;
-    const rank = 4 * agreed.filter(Boolean).length + 2 * agrees(entries[first], changes[first], finer) + !rare;
+    const spoilsRightWork = entries.some((x, k) => x && k < first && k in changes);
+    if (madeIn !== marking.questions[first].kind || !agreed[first] || spoilsRightWork) continue;
+    const rank = 4 * agreed.filter(Boolean).length + 2 * agrees(entries[first], changes[first], share) + !rare;
     if (rank > best) [kinds, best] = [new Set(), rank];
     if (rank === best) kinds.add(kind);
   }

@@ -17,10 +17,12 @@ from .attempts import Key, Numbers, rework
 from .figures import FIGURES, MOST_FIGURES, figures_in, is_rounded, unit, within
 from .rounding import float_noise, margins
 
-WIDEST = 0.08  # the share of an answer that rounding may excuse, so that 10% off is always wrong
+WIDEST = 0.08  # the share of an answer that rounding may excuse, except in a step that cancels
 WIDEST_FOR_CODE = 0.04
 WIDEST_IF_SHORT = 0.02  # for too few figures, in a blank that calls for more
-UNTELLING = 2 * WIDEST  # a carried margin of this share is twice what people's rounding reaches
+# Margins are about twice what people's rounding reaches. So where one is over this share of its
+# answer, right work can be further off than WIDEST, and the sheet must ask for more figures.
+TOO_WIDE = 2 * WIDEST
 LONGEST_BY_HAND = 6  # figures; a longer number comes from a program or a calculator
 
 
@@ -76,12 +78,16 @@ class Judge:
         """A computer's own rounding. An answer that is no larger is 0."""
         return float_noise(self.trace)
 
+    def cancels_to_zero(self, key: Key) -> np.ndarray:
+        """Which elements are 0 as a - a is, where rounding leaves a rest, and not as 0 * a is."""
+        return np.asarray(np.abs(self.exact[key]) < self.noise[key])
+
     @np.errstate(all="ignore")
     def figures_needed(self, key: Key) -> int:
         """With fewer, rounding alone could carry right work as far off as a mistake does."""
         size = np.abs(self.exact[key])
         shares = np.where(size > self.noise[key], self.margins.carried[key] / size, 0)
-        excess = np.nan_to_num(shares / UNTELLING).max(initial=1)
+        excess = np.nan_to_num(shares / TOO_WIDE).max(initial=1)
         return min(self.figures + math.ceil(math.log10(excess)), MOST_FIGURES)
 
     def verdicts(self, entries: Numbers) -> dict[Key, Verdict]:
@@ -99,9 +105,9 @@ class Judge:
 
     def following(self, entries: Numbers, wrong: set[Key]) -> set[Key]:
         """The wrong entries that are right given the earlier ones, where those are real work."""
-        work = {key: x for key, x in entries.items() if key not in wrong}
-        if len(np.unique(np.concatenate([[], *map(np.ravel, entries.values())]))) > 1:
-            work = {k: x for k, x in entries.items() if k in work or not self.is_guess(k, x)}
+        if _repeats_one_number(entries):
+            return set()
+        work = {k: x for k, x in entries.items() if k not in wrong or not self.is_guess(k, x)}
         leads = rework(self.trace, write=lambda key, x: work.get(key, x))
         tolerances = self._tolerances(entries, Margins(self.trace, work, self.figures))
         return {
@@ -133,6 +139,10 @@ class Judge:
 class Tolerance(NamedTuple):
     """What one blank is allowed.
 
+    Take logits [0.5, 2, 1], whose softmax has q[1] = 0.6285. The exponentials are rounded to 1.65,
+    7.39 and 2.72, so a pencil gives 0.628: the blank is allowed the margin of those lines. The next
+    blank, -log(q[1]), is allowed one logarithm's margin, around 0.4644 or around -log(0.628).
+
     `has_gaps` says that an earlier blank is empty. `kept` is how many figures the student's
     earlier entries were rounded to, or None if they show no rounding.
     """
@@ -151,19 +161,29 @@ class Tolerance(NamedTuple):
             pairs = zip(centres, allowed, strict=True)
             return np.asarray(~np.any([within(entry, x, w + extra) for x, w in pairs], axis=0))
 
-        # Most entries are right to the last figure, and need no pencil to be simulated.
-        if not (wrong := misses([unit(x, figures) / 2 for x in centres])).any():
+        # Most numbers are right to the last figure or far off, and need no pencil to be simulated.
+        wrong, short = misses([unit(x, figures) / 2 for x in centres]), _shortfall(entry, figures)
+        if not wrong.any() or (wrong == misses([self._at_most(x) for x in centres], short)).all():
             return Verdict(wrong)
         allowed = [self._around(x, entry) for x in centres]
         if self.kept and (wrong := misses(allowed)).any():
-            # A step that cancels can take one who rounds any distance from the lead.
+            # A step that cancels can take one who rounds further than WIDEST from the lead. It is
+            # never far enough to excuse 0, the other sign or twice the answer, but for an element
+            # that is small beside the others, on a sheet that shows every line before it.
             step = self.margins.step[self.key] * 10.0 ** (figures - self.kept)
-            if self.has_gaps or not self.judge.is_sheet:  # too many lines are unseen to say so
-                step = np.minimum(step, np.abs(lead) / 2)
+            shows_all = self.judge.is_sheet and not self.has_gaps
+            step = np.minimum(step, (np.abs(lead).max() if shows_all else np.abs(lead)) / 2)
             allowed[0] = np.maximum(allowed[0], step)
         wrong = misses(allowed)
-        is_close = wrong.any() and not misses(allowed, _shortfall(entry, figures)).any()
+        is_close = wrong.any() and not misses(allowed, short).any()
         return Verdict(wrong, bool(is_close))
+
+    def _at_most(self, centre: np.ndarray) -> np.ndarray:
+        """No tolerance is wider than this."""
+        judge, size = self.judge, np.abs(centre)
+        widest = np.full(size.shape, size.max(initial=0) / 2) if self.kept else WIDEST * size
+        widest = widest + unit(centre, judge.figures) / 2 + judge.noise[self.key]
+        return np.where(judge.cancels_to_zero(self.key), np.inf, widest)
 
     def _around(self, centre: np.ndarray, entry: np.ndarray) -> np.ndarray:
         judge, key = self.judge, self.key
@@ -174,17 +194,24 @@ class Tolerance(NamedTuple):
         share = WIDEST if figures_in(entry) <= LONGEST_BY_HAND else WIDEST_FOR_CODE
         if figures_in(entry) < judge.figures and not self.kept:
             margin = np.where(
-                margin > UNTELLING * np.abs(centre), WIDEST_IF_SHORT * np.abs(centre), margin
+                margin > TOO_WIDE * np.abs(centre), WIDEST_IF_SHORT * np.abs(centre), margin
             )
         margin = np.minimum(margin, share * np.abs(centre))
         # No share of 0 is a measure, so whatever rounding leaves of a 0 counts as 0.
-        if (is_zero := np.abs(judge.exact[key]) <= judge.noise[key]).any():
+        if (is_zero := judge.cancels_to_zero(key)).any():
             margin = np.where(is_zero, judge.margins.carried[key], margin)
         return np.asarray(np.maximum(margin, unit(centre, judge.figures) / 2) + judge.noise[key])
 
 
+def _repeats_one_number(entries: Numbers) -> bool:
+    """Whether all the blanks hold the same number, or that and zeros."""
+    numbers = np.concatenate([[], *map(np.ravel, entries.values())])
+    return len(np.unique(numbers[numbers != 0])) <= 1
+
+
 def _shortfall(entry: np.ndarray, figures: int) -> np.ndarray:
-    """What each number may have lost by a figure too few, or by decimals in place of figures."""
-    one_short = np.where(is_rounded(entry, figures - 1), unit(entry, figures - 1) / 2, 0)
+    """What each number may have lost by too few figures, or by decimals in place of figures."""
+    fewer = min(max(figures_in(entry), FIGURES), figures - 1)
+    short = np.where(is_rounded(entry, fewer), unit(entry, fewer) / 2, 0)
     decimals = np.where((np.round(entry, figures) == entry) & (entry != 0), 0.5 / 10**figures, 0)
-    return np.asarray(np.maximum(one_short if figures > 2 else 0, decimals))
+    return np.asarray(np.maximum(short if figures > 2 else 0, decimals))

@@ -27,6 +27,9 @@ LESSONS = {
     "adds down each column, and a softmax works along each row.",
     "missing target": "The gradient depends on how far the prediction is from the target, so "
     "subtract the target: q - y, and not q.",
+    "updated weight": "Every gradient belongs to the weights that the forward pass used. Finish "
+    "the backward pass with the old weights, and only then move them all.",
+    "uphill step": "A gradient points uphill, so a step of descent subtracts it.",
     "missing bias": "A bias is added after the product, to every sample.",
     "sum for mean": "A mean is the sum divided by the number of its terms.",
     "log base": "Unless it shows another base, log is the natural logarithm: ln on a calculator.",

@@ -16,6 +16,7 @@ from ..views import documents
 from ..views.naming import Variables
 from ..views.trace import Trace
 from .attempts import Key
+from .descent import gradient_op
 from .diagnosis import Diagnoser, Finding
 from .entries import Entries, read_entries
 from .feedback import Answer, Feedback, reason_against
@@ -52,13 +53,16 @@ def mark(
 def traced(loss: Node, variables: Variables) -> Trace:
     """The trace of a loss that is small enough to mark."""
     seed_for(loss := unwrapped(loss))  # refuses what has no backward pass
-    if (count := sum(not node.is_leaf for node in topological_order(loss))) > MOST_OPERATIONS:
+    nodes = topological_order(loss)
+    if (count := sum(not node.is_leaf for node in nodes)) > MOST_OPERATIONS:
         raise ValueError(
             f"this graph has {count:,} operations, and so is too large to work by hand or to "
             f"mark (the limit is {MOST_OPERATIONS}); shrink it: use arrays in place of loops, or "
             "detach() the early part"
         )
-    return Trace(loss, variables)
+    # Where the graph holds a step of descent, the gradients are those of the loss before it.
+    before = (x.origin.inputs[0] for x in nodes if x.origin.op is gradient_op)
+    return Trace(next(before, loss), variables, last=loss)
 
 
 class Marks:
@@ -143,5 +147,5 @@ class Marks:
 
     def _feedback(self) -> Feedback:
         answers = dict(zip(self._entries, self.answers, strict=True))
-        empty, slips = len(self._questions - answers.keys()), self._finding.slips
-        return Feedback(self._judge, self._entries, answers, empty, slips, self._is_close)
+        slips = self._finding.slips
+        return Feedback(self._judge, self._entries, answers, self._questions, slips, self._is_close)

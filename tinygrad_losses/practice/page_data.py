@@ -10,7 +10,7 @@ import numpy as np
 from .attempts import Key, rework
 from .diagnosis import Diagnoser, Outcome
 from .figures import IN_WORDS, MOST_FIGURES
-from .judging import LONGEST_BY_HAND, UNTELLING, WIDEST, WIDEST_FOR_CODE, WIDEST_IF_SHORT, Judge
+from .judging import LONGEST_BY_HAND, TOO_WIDE, WIDEST, WIDEST_FOR_CODE, WIDEST_IF_SHORT, Judge
 from .lessons import LESSONS
 
 
@@ -34,7 +34,7 @@ def marking_tables(diagnoser: Diagnoser) -> dict[str, Any]:
         "figures": judge.figures, "figuresInWords": IN_WORDS[judge.figures],
         "mostFigures": MOST_FIGURES, "longestByHand": LONGEST_BY_HAND,
         "widest": WIDEST, "widestForCode": WIDEST_FOR_CODE,
-        "widestIfShort": WIDEST_IF_SHORT, "untelling": UNTELLING,
+        "widestIfShort": WIDEST_IF_SHORT, "tooWide": TOO_WIDE,
     }  # fmt: skip
 
 

@@ -1,165 +1,218 @@
-"""`quiz`: worksheets on a topic, each with numbers of its own that are kind to a pencil."""
+"""`quiz`: worksheets on a topic, each with numbers of its own that are kind to a pencil.
+
+A seed's sheets are on paper, so which draws are kept here must never change.
+"""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from .._files import write_files
-from ..engine.ops.arrays import pick
-from ..engine.ops.elementwise import log, relu
-from ..engine.ops.softmax import softmax
-from ..engine.tensor import Tensor
-from ..losses import mse_loss
+from .._text import plural
+from ..engine.graph import Node
+from ..engine.operands import unwrapped
 from ..views.folding import Folding
+from ..views.naming import Variables
 from ..views.trace import Trace
-from .attempts import Numbers, rework
-from .sheets import FORMATS, Worksheet
-from .slips import backward_slips
+from .attempts import Key, Numbers, rework
+from .figures import is_rounded
+from .marking import traced
+from .sheets import FORMATS, Worksheet, check_size
+from .slips import Slip, backward_slips
+from .topics import TOPICS, Draw, Topic, topic_for
 
 MOST_SHEETS = 200
-WHOLE = (-3, -2, -1, 1, 2, 3)
+PATIENCE = 600  # draws in a row that give no new sheet
+LARGEST, SMALLEST_GRADIENT = 150, 0.02
+TRIALS = 40  # draws from which to learn which slips a lecturer's topic can show
 
 
-class Dice:
-    """Small numbers for one sheet, remembered so that no two sheets are alike."""
+def quiz(topic: str | Draw, seed: int = 0, count: int = 1) -> list[Worksheet]:
+    """`count` different worksheets. A seed repeats them.
 
-    def __init__(self, rng: np.random.Generator) -> None:
-        self._rng, self.drawn = rng, list[float]()
+    The topic is chain, mse, softmax, ce, kl, mlp, neuron or update, or a function that draws
+    numbers from a NumPy generator and returns a loss.
 
-    def draw(
-        self,
-        name: str,
-        shape: tuple[int, ...] = (),
-        among: tuple[float, ...] = WHOLE,
-        learned: bool = True,
-    ) -> Tensor:
-        """A tensor in which a vector has no ties."""
-        values = self._rng.choice(np.array(among, float), shape, replace=len(shape) != 1)
-        self.drawn += np.ravel(values).tolist()
-        return Tensor(values, learned, name)
-
-    def index(self, count: int) -> int:
-        """One of `count` choices."""
-        self.drawn.append(choice := int(self._rng.integers(count)))
-        return choice
-
-
-def _chain(dice: Dice) -> Tensor:
-    x, w, b = (dice.draw(name, among=(-4, -3, -2, 2, 3, 4)) for name in "xwb")
-    u = (w * x).named("u")
-    v = (u - b).named("v")
-    s = (v**2).named("s")
-    return (s + dice.draw("c", learned=False) * u).named("L")
-
-
-def _mse(dice: Dice) -> Tensor:
-    x, target = dice.draw("X", (4, 2), learned=False), dice.draw("target", (4,), learned=False)
-    prediction = (x @ dice.draw("w", (2,)) + dice.draw("b")).named("prediction")
-    return (((prediction - target).named("error") ** 2).mean()).named("MSE")
-
-
-def _probabilities(dice: Dice) -> Tensor:
-    return softmax(dice.draw("logits", (3,), (-1, -0.5, 0, 0.5, 1, 1.5, 2))).named("q")
-
-
-def _softmax(dice: Dice) -> Tensor:
-    target = Tensor(np.eye(3)[dice.index(3)], name="target")
-    return (((_probabilities(dice) - target).named("error") ** 2).sum()).named("L")
-
-
-def _ce(dice: Dice) -> Tensor:
-    true: Tensor = pick(_probabilities(dice), Tensor(dice.index(3), name="label"))
-    return (-log(true.named("q_true"))).named("CE")
-
-
-def _kl(dice: Dice) -> Tensor:
-    mixtures = [(0.5, 0.3, 0.2), (0.1, 0.2, 0.7), (0.1, 0.6, 0.3), (0.4, 0.1, 0.5)]
-    p = Tensor(mixtures[dice.index(len(mixtures))], name="p")
-    return (p * log((p / _probabilities(dice)).named("ratio"))).sum().named("KL")
-
-
-def _mlp(dice: Dice) -> Tensor:
-    small = (-2, -1, 1, 2)
-    x, target = (dice.draw(name, (2, 2), small, learned=False) for name in ("X", "target"))
-    z = (x @ dice.draw("W1", (2, 2), small) + dice.draw("b1", (2,), small)).named("z")
-    y = (relu(z).named("h") @ dice.draw("W2", (2, 2), small)).named("y")
-    return mse_loss(y, target)
-
-
-class Topic(NamedTuple):
-    """A sheet's title, its graph, and the slips that its numbers must show up."""
-
-    title: str
-    build: Callable[[Dice], Tensor]
-    slips: tuple[str, ...]
-
-
-TOPICS = {
-    "chain": Topic("The chain rule", _chain, ("sign", "scale", "lost route", "forgot upstream")),
-    "mse": Topic("Mean squared error", _mse, ("sign", "scale", "unsummed broadcast")),
-    "softmax": Topic("Back through a softmax", _softmax, ("diagonal softmax", "forgot upstream")),
-    "ce": Topic("Cross-entropy", _ce, ("sign", "diagonal softmax", "forgot upstream")),
-    "kl": Topic("KL divergence", _kl, ("sign", "diagonal softmax")),
-    "mlp": Topic("A hidden layer", _mlp, ("transpose", "unsummed broadcast", "forgot upstream")),
-}
-
-
-def quiz(topic: str, seed: int = 0, count: int = 1) -> list[Worksheet]:
-    """`count` different worksheets on chain, mse, softmax, ce, kl or mlp. A seed repeats them."""
-    if topic not in TOPICS:
-        raise ValueError(f"there is no topic {topic!r}; choose from {', '.join(TOPICS)}")
-    if not 1 <= count <= MOST_SHEETS or seed < 0:
-        raise ValueError(
-            f"count is from 1 to {MOST_SHEETS} and seed from 0, not {count} and {seed}"
-        )
-    rng, (title, build, slips) = np.random.default_rng(seed), TOPICS[topic]
-    sheets: dict[tuple[float, ...], Worksheet] = {}
-    while len(sheets) < count:
-        trace = Trace(build(dice := Dice(rng)))
-        if tuple(dice.drawn) not in sheets and _is_kind(trace) and _shows_up(trace, slips):
-            heading = f"{title}, sheet {len(sheets) + 1} of set {seed}"
-            sheets[tuple(dice.drawn)] = Worksheet(Folding(trace, "named"), heading)
-    return list(sheets.values())
-
-
-def save_quiz(topic: str, seed: int, count: int, folder: str | os.PathLike[str]) -> None:
-    """Write each sheet and its key in every format: all of them, or none."""
-    files = {}
-    for number, sheet in enumerate(quiz(topic, seed, count), start=1):
-        for format in FORMATS:
-            name = f"{topic}-{number:02}"
-            files[Path(folder, f"{name}.{format}")] = sheet.written(format).encode()
-            files[Path(folder, f"{name}-key.{format}")] = sheet.written(format, True).encode()
-    write_files(files)
-
-
-def _is_kind(trace: Trace) -> bool:
-    """No number is large, nothing lies on a kink, and no gradient is nothing."""
-    kinked = [node.origin.seen[0] for node in trace.operations if node.origin.op is relu]
-    off_kinks = all(z.all() and 0 < (z < 0).sum() < z.size / 2 for z in kinked)
-    small = all(np.abs(x).max() <= 150 for x in [*trace.values.values(), *trace.gradients.values()])
-    return off_kinks and small and all(np.abs(g).max() > 0.02 for g in trace.gradients.values())
-
-
-def _shows_up(trace: Trace, kinds: tuple[str, ...]) -> bool:
-    """Whether every slip of these kinds clearly changes the gradient of some input.
-
-    This picks the sheets of a seed, and those are on paper, so what it decides must never change.
+    >>> import tinygrad_losses as tl
+    >>> def cube(rng):
+    ...     return (tl.Tensor(rng.integers(2, 50) / 10, True, "x") ** 3).named("L")
+    >>> len(quiz(cube, count=20))
+    20
     """
-    right = {x: g for x, g in trace.gradients.items() if x.is_leaf}
+    return Quiz(topic_for(topic), seed).sheets(count)
 
-    def hides(numbers: Numbers) -> bool:
-        pairs = [(numbers["gradient", x], g) for x, g in right.items()]
-        return all(
-            a.shape == b.shape and np.allclose(a, b, atol=0.05 * np.abs(b).max()) for a, b in pairs
-        )
 
-    slips = (slip for slip in backward_slips(trace) if slip.kind in kinds)
-    # A forgotten gradient that is only a constant may well be 1, and then nothing can show it.
-    slips = (slip for slip in slips if not (slip.kind == "forgot upstream" and slip.rare))
-    return not any(hides(rework(trace, slip)) for slip in slips)
+class Quiz:
+    """The sheets of one topic and seed. Sheet n is the same however many are drawn."""
+
+    def __init__(self, topic: Topic, seed: int) -> None:
+        if seed < 0:
+            raise ValueError(f"a seed is a whole number from 0, not {seed}")
+        self.topic, self.seed = topic, seed
+        self._rng, self._must_show = np.random.default_rng(seed), _slips_to_show(topic)
+        self._sheets: list[Worksheet] = []
+        self._faults: dict[bytes, str] = {}  # of each draw so far
+        self._refusals: Counter[str] = Counter()  # the faults of the draws since the last sheet
+
+    def sheets(self, count: int) -> list[Worksheet]:
+        """The first `count`, or an error that says why the topic has fewer."""
+        if not 1 <= count <= MOST_SHEETS:
+            raise ValueError(f"count is from 1 to {MOST_SHEETS}, not {count}")
+        if len(sheets := self.at_most(count)) < count:
+            ((reason, times),) = self._refusals.most_common(1)
+            raise ValueError(
+                f"{self.topic.name} gives {plural(len(sheets), 'sheet')}, not {count}: in "
+                f"{times} of the next {PATIENCE} draws, {reason}"
+            )
+        return sheets
+
+    def at_most(self, count: int) -> list[Worksheet]:
+        """The first `count`, or as many as the topic has."""
+        while len(self._sheets) < count and self._refusals.total() < PATIENCE:
+            folding = _drawn(self.topic, self._rng)
+            numbers = _numbers(folding.trace)
+            fault = self._faults.get(numbers) or _unkindness(folding)
+            if fault := fault or _luck(folding.trace, self._must_show):
+                self._faults[numbers] = fault
+                self._refusals[fault] += 1
+            else:
+                title = f"{self.topic.title}, sheet {len(self._sheets) + 1} of set {self.seed}"
+                self._sheets.append(Worksheet(folding, title))
+                self._faults[numbers] = "an earlier sheet came again; draw from more numbers"
+                self._refusals.clear()
+        return self._sheets[:count]
+
+    def save(self, count: int, folder: str | os.PathLike[str]) -> None:
+        """Write each sheet and its key in every format: all of them, or none."""
+        files = {}
+        for number, sheet in enumerate(self.sheets(count), start=1):
+            for format in FORMATS:
+                name = f"{self.topic.name}-{number:02}"
+                files[Path(folder, f"{name}.{format}")] = sheet.written(format).encode()
+                files[Path(folder, f"{name}-key.{format}")] = sheet.written(format, True).encode()
+        write_files(files)
+
+
+def _drawn(topic: Topic, rng: np.random.Generator) -> Folding:
+    if not isinstance(loss := unwrapped(topic.draw(rng)), Node):
+        raise ValueError(f"{topic.name} returned {type(loss).__name__}; return the loss, a Tensor")
+    while not topic.suits(loss):
+        loss = topic.draw(rng)
+    return Folding(traced(loss, Variables(look=False)), "named")
+
+
+def _numbers(trace: Trace) -> bytes:
+    """What tells one sheet from another. Adding 0 turns -0 into 0."""
+    arrays = [*trace.values.values(), *trace.gradients.values()]
+    return b"".join((x + 0.0).tobytes() for x in arrays)
+
+
+# Kind numbers
+
+
+def _unkindness(folding: Folding) -> str:
+    """What makes these numbers unfit for a pencil, with the fix. It is empty if nothing does."""
+    trace = folding.trace
+    givens = [trace.values[x] for x in trace.nodes if x.is_leaf]
+    givens += [node.origin.seen[position] for node, position in trace.constants]
+    as_written = (x.astype(str).astype(float) for x in givens if x.dtype.kind == "f")
+    if not all(is_rounded(x, 4).all() for x in as_written):
+        return "a given had more than four figures; use rng.integers or rng.choice, or round"
+    arrays = [*trace.values.values(), *trace.gradients.values()]
+    if not all((np.abs(x) <= LARGEST).all() for x in arrays):
+        return f"a value or gradient was over {LARGEST}, or undefined; draw smaller numbers"
+    for x in folding.backwards():
+        if not np.abs(trace.gradients[x]).max() > SMALLEST_GRADIENT:
+            return f"the gradient of {trace.names[x]} was {SMALLEST_GRADIENT} or less; rescale"
+    return "a number lay on a kink or a tie; draw others" if _is_on_a_kink(trace) else ""
+
+
+def _is_on_a_kink(trace: Trace) -> bool:
+    """Whether some gradient jumps when the inputs are nudged one way and then the other."""
+    rng = np.random.default_rng(0)
+    inputs = [x for x in trace.nodes if x.is_leaf and x.requires_grad]
+    nudges: Numbers = {("value", x): 1e-7 * rng.uniform(1, 2, x.shape) for x in inputs}
+
+    def nudged(sign: int) -> Numbers:
+        def write(key: Key, x: np.ndarray) -> np.ndarray:
+            return x + sign * nudges[key] if key in nudges else x
+
+        return rework(trace, write=write)
+
+    up, down = nudged(1), nudged(-1)
+    return not all(np.allclose(up[key], down[key], rtol=0.01, atol=0.001) for key in up)
+
+
+# Slips that show
+
+
+def _luck(trace: Trace, must_show: Callable[[Trace], Iterator[Slip]]) -> str:
+    """Which slip these numbers hide. It is empty if they hide none."""
+    slip = next((slip for slip in must_show(trace) if not _shows(trace, slip)), None)
+    return f'the slip "{slip.kind}" gave nearly the right answer; draw others' if slip else ""
+
+
+def _shows(trace: Trace, slip: Slip) -> bool:
+    """Whether a slip changes the gradient of some input by over 5%."""
+    numbers = rework(trace, slip)
+    pairs = [(numbers["gradient", x], g) for x, g in trace.gradients.items() if x.is_leaf]
+    return not all(
+        a.shape == b.shape and (abs(a - b) <= 0.05 * abs(b).max() + 1e-5 * abs(b)).all()
+        for a, b in pairs
+    )
+
+
+def _slips_to_show(topic: Topic) -> Callable[[Trace], Iterator[Slip]]:
+    """In a lecturer's topic, no numbers may show some slips, such as swapping x * x.
+
+    So those count that show in at least a tenth of some trial draws.
+    """
+    if topic is TOPICS.get(topic.name):
+        return lambda trace: _occasions(topic, trace)
+    tried, shown = Counter[Hashable](), Counter[Hashable]()
+    for trace in _trials(topic):
+        for slip in _occasions(topic, trace):
+            tried[_place(trace, slip)] += 1
+            shown[_place(trace, slip)] += _shows(trace, slip)
+    possible = {place for place in tried if 10 * shown[place] >= tried[place]}
+    return lambda trace: (s for s in _occasions(topic, trace) if _place(trace, s) in possible)
+
+
+def _trials(topic: Topic) -> list[Trace]:
+    rng, again, traces = np.random.default_rng(0), np.random.default_rng(0), list[Trace]()
+    for _ in range(PATIENCE):
+        folding = _drawn(topic, rng)
+        if _numbers(folding.trace) != _numbers(_drawn(topic, again).trace):
+            raise ValueError(
+                f"{topic.name} gave two different losses from one seed, so its sheets could not "
+                "be marked; draw every number from the generator that it is given"
+            )
+        if all(np.isfinite(x).all() for x in folding.trace.gradients.values()) and not traces:
+            check_size(folding)
+        if not _unkindness(folding):
+            traces.append(folding.trace)
+        if len(traces) == TRIALS:
+            break
+    return traces
+
+
+def _place(trace: Trace, slip: Slip) -> Hashable:
+    """What is the same about a slip from one draw to the next."""
+    return slip.kind, slip.what, *((trace.names[y], y.origin.op.name, i) for y, i in slip.steps)
+
+
+def _occasions(topic: Topic, trace: Trace) -> Iterator[Slip]:
+    """The topic's slips, but for those on a route that carries nothing, like 0 * log(1 - a)."""
+    live, reach_an_input = set(), {x for x in trace.nodes if x.is_leaf}
+    for step in reversed(trace.steps):
+        if step.contribution.any() and step.input in reach_an_input:
+            live.add((step.output, step.position))
+            reach_an_input.add(step.output)
+    for slip in backward_slips(trace):
+        if slip.kind in topic.slips and not slip.unshowable and live & slip.steps.keys():
+            yield slip

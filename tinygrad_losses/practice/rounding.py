@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,6 @@ from .figures import is_rounded, unit
 
 PAIRS = 12  # of pencils: where one rounds up, the other rounds down
 DEVIATIONS = 2.25  # how many of their standard deviations an answer may lie away
-BEYOND_CUTTERS = 1.5  # or how many times as far away as a `Cutter` ends
 
 _PRODUCTS = {*MATRIX_PRODUCTS, vector_vector}
 _SUMS = {*_PRODUCTS, sum_op, mean_op, row_sum}
@@ -43,10 +42,9 @@ class Pencil(Method):
         """A number that is short enough already stays as it is."""
         if x.dtype.kind != "f":
             return x
-        if (stays := is_rounded(x, self.figures)).all():
+        if (size := _unit_at_stake(x, self.figures)) is None:
             return x
-        size = unit(x, self.figures)
-        return np.where(stays, x, (np.floor(x / size) + self._goes_up(x)) * size)
+        return np.where(size, (np.floor(x / size) + (self._signs(x.shape) > 0)) * size, x)
 
     def constant(self, x: Any) -> Any:
         if isinstance(x, float):
@@ -87,9 +85,6 @@ class Pencil(Method):
         """Each running total is rounded, and none is over the `bound`, which is Σ|terms|."""
         return np.asarray(self.error(bound) * np.sqrt(max(terms - 1, 1)))
 
-    def _goes_up(self, x: np.ndarray) -> np.ndarray:
-        return np.asarray(self._signs(x.shape) > 0)
-
     def _in_slope(self, origin: Origin, position: int, g: np.ndarray) -> np.ndarray | float:
         """The error from working out the local derivative, before it meets g."""
         y, gives = origin.result, origin.op.about.gives
@@ -113,21 +108,23 @@ class Pencil(Method):
         return np.asarray(0.5 * 10.0 ** (1 - self.figures) * self._signs(shape))
 
     def _signs(self, shape: tuple[int, ...]) -> np.ndarray:
-        return np.where(self._rng.random(shape) < 0.5, self._side, -self._side)
+        return np.asarray(np.where(self._rng.random(shape) < 0.5, self._side, -self._side))
 
 
 class Cutter(Pencil):
-    """Cuts off the figures that it does not keep, so that its errors add up and never cancel."""
+    """One who cuts figures off, at worst: each line loses a unit, and nothing cancels."""
+
+    def rounded(self, x: np.ndarray) -> np.ndarray:
+        size = _unit_at_stake(x, self.figures) if x.dtype.kind == "f" else None
+        return x if size is None else np.asarray(x - np.sign(x) * size)
 
     def error_of_sum(self, bound: np.ndarray, terms: int) -> np.ndarray:
-        lost = np.where(is_rounded(bound, self.figures), 0, unit(bound, self.figures) / 2)
-        return np.asarray(self._side * lost * max(terms - 1, 1))
-
-    def _goes_up(self, x: np.ndarray) -> np.ndarray:
-        return np.asarray(x < 0)
+        return np.asarray(
+            self._side * np.abs(self.error(bound)) * terms * 0.75
+        )  # most terms are smaller
 
     def _signs(self, shape: tuple[int, ...]) -> np.ndarray:
-        return np.full(shape, 2 * self._side)
+        return np.full(shape, 3.3 * self._side)  # whole units in two lines, for half a unit in one
 
 
 class Computer(Pencil):
@@ -140,6 +137,19 @@ class Computer(Pencil):
         return x  # an exponent must stay whole
 
 
+def _unit_at_stake(x: np.ndarray, figures: int) -> np.ndarray | None:
+    """The unit of each number's last figure, 0 where it is short already, or None if all are."""
+    if x.size <= 16 and _are_short(tuple(x.ravel().tolist()), figures):
+        return None
+    stays = is_rounded(x, figures)
+    return None if stays.all() else np.where(stays, 0, unit(x, figures))
+
+
+@lru_cache(maxsize=1024)  # on a kind sheet, every pencil meets the same short numbers
+def _are_short(numbers: tuple[float, ...], figures: int) -> bool:
+    return bool(is_rounded(np.array(numbers), figures).all())
+
+
 def _unsigned(origin: Origin) -> Origin:
     return replace(origin, seen=[np.abs(x) for x in origin.seen])
 
@@ -149,10 +159,13 @@ def margins(trace: Trace, figures: int, known: Numbers, round_known: bool = Fals
 
     The pencils are the same at every call, so that a mark never depends on chance.
     """
+    cut = _deviations(trace, [Cutter(figures, 0), Cutter(figures, 1)], known, round_known)
+    ends = {("value", trace.nodes[-1]), *(("gradient", x) for x in trace.nodes if x.is_leaf)}
+    if not any(cut[key].any() for key in cut.keys() - ends):
+        return cut  # no rounded number is used again, so the worst of each line is all there is
     pencils = [Pencil(figures, trial) for trial in range(2 * PAIRS)]
     usual = _deviations(trace, pencils, known, round_known)
-    cut = _deviations(trace, [Cutter(figures, 0), Cutter(figures, 1)], known, round_known)
-    return {key: np.maximum(DEVIATIONS * usual[key], BEYOND_CUTTERS * cut[key]) for key in usual}
+    return {key: np.maximum(DEVIATIONS * usual[key], cut[key]) for key in usual}
 
 
 def float_noise(trace: Trace) -> Numbers:
@@ -176,10 +189,10 @@ def _deviations(
 
     def write(pencil: Pencil, key: Key, x: np.ndarray) -> np.ndarray:
         if key in bounds:
-            x = x + pencil.error_of_sum(np.asarray(bounds[key]), len(routes[key]))
+            x = x + pencil.error_of_sum(bounds[key] + np.abs(x - centre[key]), len(routes[key]))
         x = pencil.rounded(np.asarray(x))
-        error = x - centre[key]
-        squares[key] += np.where(np.isfinite(error), error**2, 0)
+        if np.count_nonzero(error := x - centre[key]):
+            squares[key] += np.where(np.isfinite(error), error**2, 0)
         if key in known:
             return pencil.rounded(known[key]) if round_known else known[key]
         return x

@@ -1,20 +1,6 @@
-// The page: reading what is typed, showing the verdicts, and keeping the answers.
-const forms = [...document.forms];
-const inputs = [...document.querySelectorAll("input")];
+// A worksheet's page: its verdicts, its aids, and clearing it.
 const undo = document.getElementById("undo");
 const AIDS = ["Hint", "Show the rule", "Show the working"];
-
-const cellsOf = (form) => [...form.querySelectorAll("input")];
-const isFilled = (form) => cellsOf(form).every((cell) => cell.value.trim());
-const unreadIn = (form) => cellsOf(form).find((cell) => !Number.isFinite(read(cell.value)));
-
-function read(text) {
-  const parts = text.replace(/[−–—]/g, "-").replace(/,/g, ".").split("/").map((part) => part.trim().replace(/^- /, "-"));
-  if (parts.length > 2 || !parts.every((part) => /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(part))) return NaN;
-  return Number(parts[0]) / Number(parts[1] ?? 1);
-}
-
-// Verdicts
 
 // A verdict has room kept for it. Its lesson is longer, and so opens only on request.
 function say(form, text, verdict = null, lesson = "") {
@@ -49,27 +35,8 @@ function check() {
   });
 }
 
-// Keeping the answers. A browser may forbid storage, as in a notebook's frame.
-
-function withStorage(action) {
-  try {
-    return action(localStorage);
-  } catch {
-    return null;
-  }
-}
-
-const stored = () => withStorage((storage) => JSON.parse(storage.getItem(keys.current) ?? storage.getItem(keys.version1)));
-
-// Only these cells are written, since another tab may have filled in others.
-function save(cells) {
-  const texts = stored() ?? [];
-  for (const cell of cells) texts[inputs.indexOf(cell)] = cell.value;
-  withStorage((storage) => storage.setItem(keys.current, JSON.stringify(texts)));
-}
-
 function show(texts) {
-  inputs.forEach((input, i) => (input.value = texts[i] ?? ""));
+  fill(texts);
   check();
 }
 
@@ -85,7 +52,6 @@ document.getElementById("clear").onclick = () => {
     undo.hidden = true;
   };
 };
-addEventListener("storage", (event) => event.key === keys.current && show(stored() ?? []));
 
 forms.forEach((form, i) => {
   const aids = [...form.querySelectorAll(".aid")];
@@ -108,4 +74,4 @@ forms.forEach((form, i) => {
     for (const part of [next, form.querySelector(".outcome")]) part?.scrollIntoView({ block: "nearest" });
   };
 });
-show(stored() ?? []);
+follow(show);

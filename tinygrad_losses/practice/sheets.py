@@ -17,23 +17,20 @@ from .._files import format_of, write_files
 from .._pages import page
 from .._text import plural, with_powers
 from ..engine.graph import Node
-from ..formulas.printer import as_text
-from ..formulas.tree import Formula, sign, symbol
-from ..views import documents, labels, notation
+from ..views import documents, notation
 from ..views.chain import Chain
-from ..views.documents import Passage, Row
+from ..views.documents import Passage
 from ..views.folding import Detail, Folding
 from ..views.glossary import Glossary
 from ..views.naming import Variables
-from ..views.sketch import Box, Sketch
-from ..views.worked import IS, Solution
 from .attempts import Key, Kind
 from .diagnosis import Diagnoser
 from .entries import in_order, read_entries
-from .figures import FIGURES, IN_WORDS
+from .figures import FIGURES
 from .judging import Judge
 from .marking import Marks, traced
 from .page_data import marking_tables
+from .wording import Wording
 
 MOST_STEPS, MOST_NUMBERS = 40, 200
 FORMATS = ("html", "tex", "md")
@@ -69,35 +66,20 @@ class Worksheet:
     def __init__(self, folding: Folding, title: str = "") -> None:
         self._folding, self._trace = folding, (trace := folding.trace)
         self._title = title or f"Work out {trace.names[trace.output]} and its gradients"
-        made = [x for x in folding.shown if not x.is_leaf]
+        check_size(folding)
+        self._blanks = in_order(trace, _asked_in(folding))
+        numbers = {"value": trace.values, "gradient": trace.gradients}
         self.questions = [
-            Question(trace.names[x], "value", trace.values[x].copy(), x) for x in made
+            Question(trace.names[x], kind, numbers[kind][x].copy(), x) for kind, x in self._blanks
         ]
-        self.questions += [
-            Question(trace.names[x], "gradient", trace.gradients[x].copy(), x)
-            for x in folding.backwards()
-        ]
-        self._check(len(made))
-
-    def _check(self, steps: int) -> None:
-        numbers = sum(question.answer.size for question in self.questions)
-        arrays = [*Chain(self._folding).values.values()]
-        if steps > MOST_STEPS or numbers > MOST_NUMBERS or not all(map(notation.fits, arrays)):
-            raise ValueError(
-                f"this graph is too large to do by hand: it has {plural(steps, 'step')}, "
-                f"{plural(numbers, 'blank')} and an array of shape "
-                f"{max(arrays, key=np.size).shape}. A worksheet holds {MOST_STEPS} steps, "
-                f"{MOST_NUMBERS} blanks, vectors of 10 and matrices of 4 by 6. Fold it with "
-                'detail="named", or shrink the batch and the layers'
-            )
-        if not steps or not all(np.isfinite(q.answer).all() for q in self.questions):
+        if trace.output.is_leaf or not all(np.isfinite(q.answer).all() for q in self.questions):
             raise ValueError(
                 "a worksheet needs a step to work out, and finite answers; see explain(loss)"
             )
 
     @cached_property
     def figures(self) -> int:
-        """How many significant figures it asks for: three, unless its numbers nearly cancel."""
+        """How many significant figures it asks for: three, unless rounding errors grow in it."""
         return max(map(self._diagnoser.judge.figures_needed, self._blanks))
 
     def mark(
@@ -123,18 +105,10 @@ class Worksheet:
         title = f"{self._title}: the key" if answers else self._title
         if format == "html":
             return self._page(title, answers)
-        sections = {"Given": [self._givens()], "Forward pass": [], "Backward pass": []}
-        glossary = Glossary(self._trace)
-        for number, question in enumerate(self.questions, start=1):
-            passage = self._working(question) if answers else self._blank(question)
-            passage.title = _heading(number, question)
-            glossary.define_in(passage)
-            sections["Forward pass" if question.kind == "value" else "Backward pass"].append(
-                passage
-            )
+        sections, sketch = self._wording.sections(answers), self._wording.sketch
         if format == "md":
-            return documents.as_markdown(title, sections, self._sketch().mermaid())
-        return documents.as_latex(title, sections, self._sketch().latex())
+            return documents.as_markdown(title, sections, sketch.mermaid())
+        return documents.as_latex(title, sections, sketch.latex())
 
     def _repr_html_(self) -> str:
         """In a frame, so that its script and styles stay its own."""
@@ -148,86 +122,23 @@ class Worksheet:
     def __repr__(self) -> str:
         return f"<Worksheet of {plural(len(self.questions), 'question')}: use .save('sheet.html')>"
 
-    @property
-    def _blanks(self) -> list[Key]:
-        return [(question.kind, question._node) for question in self.questions]
-
     @cached_property
     def _diagnoser(self) -> Diagnoser:
         return Diagnoser(Judge(self._trace, self._blanks, is_sheet=True))
 
     @cached_property
-    def _solution(self) -> Solution:
-        return Solution(self._folding)
-
-    def _givens(self) -> Passage:
-        loss = self._trace.names[self._trace.output]
-        task = f"A tensor's gradient is the derivative of {loss} by each of its elements. "
-        if self.figures == FIGURES:
-            task += "Three significant figures are enough."
-        else:
-            task += (
-                f"Keep {IN_WORDS[self.figures]} significant figures, since some of these numbers "
-                "nearly cancel."
-            )
-        return Passage("", [*self._solution.givens().rows, Row("", (task,))])
-
-    def _working(self, question: Question) -> Passage:
-        work = self._solution.making if question.kind == "value" else self._solution.gradient_of
-        return work(question._node)
-
-    def _asked(self, question: Question) -> tuple[Formula, ...]:
-        chain, x = Chain(self._folding), question._node
-        if question.kind == "gradient":
-            return chain.gradient(x), IS
-        return symbol(question.name), IS, chain.typeset(self._folding.expression[x]), IS
-
-    def _blank(self, question: Question) -> Passage:
-        shape = question.answer.shape
-        blank = Formula("array", np.full(shape, None)) if shape else sign("blank")
-        return Passage("", [Row("", (*self._asked(question), blank))])
-
-    def _sketch(self) -> Sketch:
-        trace, folding, sketch = self._trace, self._folding, Sketch()
-        for x in folding.shown:
-            name, value = trace.names[x], trace.values[x]
-            if not x.is_leaf:
-                lines = labels.wrapped(f"{name} = {as_text(folding.expression[x])}", 28)
-            elif max(map(len, rows := notation.lines(value))) <= 28:
-                lines = [f"{name} =", *rows] if rows[1:] else [f"{name} = {rows[0]}"]
-            else:
-                lines = [f"{name}, given"]
-            sketch.boxes.append(Box(lines, style="" if x.requires_grad else "constant"))
-        places = {x: i for i, x in enumerate(folding.shown)}
-        sketch.edges += [
-            (places[x], places[y]) for y in folding.shown for x in folding.sources.get(y, ())
-        ]
-        return sketch
-
-    # The page
+    def _wording(self) -> Wording:
+        return Wording(self._folding, self._blanks, self.figures)
 
     def _page(self, title: str, answers: bool) -> str:
-        glossary, items = Glossary(self._trace), []
-        for number, question in enumerate(self.questions, start=1):
-            asked, working = Passage("", [Row("", self._asked(question))]), self._working(question)
-            glossary.define_in(asked)
-            Glossary(self._trace).define_in(working)
-            rule = [
-                row for row in working.rows if row.label in ("formula", "rule", "with", "where")
-            ]
-            items.append({
-                "heading": _heading(number, question),
-                "question": question,
-                "cells": np.atleast_2d(question.answer).shape,
-                "asked": asked.rows[0].pieces,
-                "terms": Passage("", asked.rows[1:]),
-                "hint": self._hint(question),
-                "rule": Passage("", rule),
-                "working": working,
-            })  # fmt: skip
+        wording, items = self._wording, []
+        for key, prompt in zip(self._blanks, wording.prompts, strict=True):
+            working = wording.working(key, Glossary(self._trace))
+            rule = [r for r in working.rows if r.label in ("formula", "rule", "with", "where")]
+            items.append((prompt, wording.hint(key), Passage("", rule), working))
         return page(
-            "practice/sheet.html", title=with_powers(title), items=items, givens=self._givens(),
-            svg=self._sketch().svg(), documents=documents, is_key=answers,
+            "practice/sheet.html", title=with_powers(title), items=items, givens=wording.givens,
+            svg=wording.sketch.svg(), documents=documents, is_key=answers,
             marking={} if answers else marking_tables(self._diagnoser), keys=self._storage_keys(),
         )  # fmt: skip
 
@@ -243,19 +154,21 @@ class Worksheet:
             for version, text in identities.items()
         }
 
-    def _hint(self, question: Question) -> str:
-        names, x = self._trace.names, question._node
-        if question.kind == "value":
-            sources = " and ".join(names[source] for source in self._folding.sources[x])
-            return f"Put the numbers of {sources} into the formula."
-        users = [names[y] for y in self._folding.flows[x]]
-        hint = (
-            f"{question.name} is used in {' and in '.join(users)}. Take the gradient of "
-            f"{'each' if users[1:] else users[0]}, and multiply by its slope with respect to "
-            f"{question.name}."
+
+def _asked_in(folding: Folding) -> list[Key]:
+    values: list[Key] = [("value", x) for x in folding.shown if not x.is_leaf]
+    return values + [("gradient", x) for x in folding.backwards()]
+
+
+def check_size(folding: Folding) -> None:
+    """Refuse a graph that is too large for a sheet."""
+    asked, arrays = _asked_in(folding), [*Chain(folding).values.values()]
+    steps, numbers = sum(kind == "value" for kind, _ in asked), sum(x.size for _, x in asked)
+    if steps > MOST_STEPS or numbers > MOST_NUMBERS or not all(map(notation.fits, arrays)):
+        raise ValueError(
+            f"this graph is too large to do by hand: it has {plural(steps, 'step')}, "
+            f"{plural(numbers, 'blank')} and an array of shape "
+            f"{max(arrays, key=np.size).shape}. A worksheet holds {MOST_STEPS} steps, "
+            f"{MOST_NUMBERS} blanks, vectors of 10 and matrices of 4 by 6. Fold it with "
+            'detail="named", or shrink the batch and the layers'
         )
-        return f"{hint} Then add the routes." if len(users) > 1 else hint
-
-
-def _heading(number: int, question: Question) -> str:
-    return f"{number}. The {question.kind} of {question.name}"

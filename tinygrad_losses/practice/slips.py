@@ -6,6 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,11 +18,14 @@ from ..engine.ops.arithmetic import add, multiply, negate, subtract
 from ..engine.ops.arrays import reverse_op
 from ..engine.ops.reductions import MATRIX_PRODUCTS, mean_op, vector_vector
 from ..engine.ops.softmax import log_softmax_op, logsumexp_op
+from ..formulas import operations
 from ..formulas.tree import Formula, parse
 from ..views.trace import Step, Trace
 from . import wrong_steps as wrong
 from .attempts import Method
+from .descent import updates
 
+T = TypeVar("T")
 _PRODUCTS = {multiply, elementwise.weigh, vector_vector, *MATRIX_PRODUCTS}
 _NATURAL_LOGARITHMS = {
     elementwise.log, elementwise.log1p, elementwise.xlogy, elementwise.xlog1py,
@@ -36,6 +40,7 @@ class Slip(Method):
 
     Where slips of two kinds give the same numbers, one that is `rare` gives way. Among those of
     one kind, the likeliest is `invited`: its step's formula has the minus or factor in question.
+    One that is `unshowable` forgets a constant which may well be 1, so no quiz insists on it.
     """
 
     kind: str
@@ -44,6 +49,7 @@ class Slip(Method):
     values: dict[Node, wrong.Forward] = field(default_factory=dict)
     rare: bool = False
     invited: bool = False
+    unshowable: bool = False
 
     def forward(self, node: Node, origin: Origin) -> np.ndarray:
         return self.values[node](origin) if node in self.values else super().forward(node, origin)
@@ -56,6 +62,11 @@ class Slip(Method):
 
 def _slip(kind: str, what: str, steps: list[Step], how: wrong.Backward, **flags: bool) -> Slip:
     return Slip(kind, what, {(step.output, step.position): how for step in steps}, {}, **flags)
+
+
+def _each_and_all(places: list[T]) -> list[list[T]]:
+    alone = [[place] for place in places]
+    return [*alone, places] if len(places) > 1 else alone
 
 
 def backward_slips(trace: Trace) -> Iterator[Slip]:
@@ -71,24 +82,32 @@ def backward_slips(trace: Trace) -> Iterator[Slip]:
 
     for node, steps in leaving.items():
         # A slip may spoil an operation's step to one input, or its steps to all of them.
-        alone = [[step] for step in steps]
-        for group in [*alone, steps] if len(steps) > 1 else alone:
+        for group in _each_and_all(steps):
             yield from _of_factors(group, formulas[group[0]])
             what = "taken without the incoming gradient"
-            rare = is_constant[node]  # to forget a constant is to get the scale or the sign wrong
-            yield _slip("forgot upstream", what, group, wrong.local_alone, rare=rare)
+            # To forget a constant is to get the scale or the sign wrong. To forget the gradient
+            # at a sum is to have skipped the derivative before it.
+            is_factor = is_constant[node] or bool((np.abs(group[0].upstream) == 1).all())
+            flags = {"rare": is_factor or node.origin.op in (add, subtract)}
+            flags["unshowable"] = is_constant[node]
+            yield _slip("forgot upstream", what, group, wrong.local_alone, **flags)
             if node.origin.op in _PRODUCTS:
                 what = "taken with each factor's own value"
                 rare = len(group) < len(steps) or len(node.origin.tensors) < 2
                 yield _slip("swapped inputs", what, group, wrong.swapped, rare=rare)
     for step in trace.steps:
         yield from _of_shape(step)
-        yield from _of_function(step, formulas[step])
+        yield from _of_function(step, formulas[step], step.output is trace.output)
     yield from _of_fused_sigmoids(
         [s for s in trace.steps if s.output.origin.op is elementwise.softplus]
     )
     for steps in arriving.values():
         yield from _of_routes(steps)
+    for w, new in updates(trace).items():
+        for y, position in ((step.output, step.position) for step in arriving[w]):
+            if earlier := [step for step in leaving[y] if step.position != position]:
+                what = f"taken with {trace.names[new]} in place of {trace.names[w]}"
+                yield _slip("updated weight", what, earlier, wrong.beside(trace.values[new]))
 
 
 def _of_factors(steps: list[Step], formula: Formula) -> Iterator[Slip]:
@@ -128,37 +147,43 @@ def _of_shape(step: Step) -> Iterator[Slip]:
     origin, slip = step.output.origin, _at(step)
     if step.stretched.shape != step.contribution.shape:
         yield slip("unsummed broadcast", "taken without summing over the copies", apply_rule)
-        yield slip("unsummed broadcast", "taken for the first copy alone", wrong.first_copy, True)
+        yield slip(
+            "unsummed broadcast", "taken for the first copy alone", wrong.first_copy, rare=True
+        )
         if step.stretched.ndim == 2 and step.contribution.size > 1:
             yield slip("wrong axis", "summed along the other axis", wrong.summed_across)
     if _has_another_axis(origin):
         yield slip("wrong axis", "taken along the other axis", wrong.across)
+        if origin.op is log_softmax_op:
+            what = "taken with a softmax along the other axis"
+            yield slip("wrong axis", what, wrong.from_result_across)
     if origin.op in MATRIX_PRODUCTS or origin.op is reverse_op:
         if step.contribution.ndim == 2:
-            yield slip("transpose", "taken with its result transposed", wrong.transposed, True)
+            yield slip("transpose", "taken with its result transposed", wrong.transposed, rare=True)
         other = np.shape(origin.seen[step.position - 1])
         if len(origin.seen) == len(other) == 2 and other[0] == other[1]:
             yield slip("transpose", "taken without its transpose", wrong.untransposed)
 
 
-def _of_function(step: Step, formula: Formula) -> Iterator[Slip]:
+def _of_function(step: Step, formula: Formula, is_last: bool) -> Iterator[Slip]:
     """The slips at an operation whose slope depends on its input."""
     origin, slip = step.output.origin, _at(step)
     op, gives = origin.op, origin.op.about.gives
     is_linear = op in _PRODUCTS or op.about.role in ("moves", "joins", "sums", "scales")
     if is_linear or not formula.symbols() or step.stretched.shape != step.upstream.shape:
         return
-    is_power = op in (elementwise.power, elementwise.square)  # few overlook one of those
-    yield slip("skipped derivative", "taken without its derivative", wrong.skipped, is_power)
+    rare = op in (elementwise.power, elementwise.square) and not is_last  # few overlook a power
+    yield slip("skipped derivative", "taken without its derivative", wrong.skipped, rare=rare)
     twice = "taken with its derivative applied twice"
     if gives == "log distribution":
         yield slip("extra derivative", twice, wrong.then_softmax)
     else:
-        yield slip("extra derivative", twice, wrong.twice, not op.about.flat)
+        yield slip("extra derivative", twice, wrong.twice, rare=not op.about.flat)
     if step.position == 0 and gives != "log distribution":
-        yield slip("wrong point", "taken with the input in place of the output", wrong.at_input)
+        if operations.ends(step.rule)[1] in parse(step.formula).symbols():
+            yield slip("wrong point", "taken with the input in place of the output", wrong.at_input)
         what = "taken with the output in place of the input"
-        yield slip("wrong point", what, wrong.at_output, not op.about.flat)
+        yield slip("wrong point", what, wrong.at_output, rare=not op.about.flat)
     if gives in ("distribution", "log distribution"):
         yield slip("diagonal softmax", "taken with the Jacobian's diagonal alone", wrong.diagonal)
         what = "followed by another factor of q * (1 - q)"
@@ -192,12 +217,17 @@ def _has_another_axis(origin: Origin) -> bool:
 
 def forward_slips(trace: Trace) -> Iterator[Slip]:
     """The slips of the forward pass."""
+    new_weights = dict.fromkeys(updates(trace).values())
+    for group in _each_and_all(list(new_weights)):
+        values = dict.fromkeys(group, wrong.input_times(1, -1))
+        yield Slip("uphill step", "worked out with a plus", values=values)
     for node in trace.operations:
         origin = node.origin
-        for position, x in enumerate(origin.inputs if origin.op in (add, subtract) else ()):
+        may_have_bias = origin.op in (add, subtract) and node not in new_weights
+        for position, x in enumerate(origin.inputs if may_have_bias else ()):
             is_given = not isinstance(x, Node) or x.is_leaf
             if is_given and (origin.op is add or getattr(x, "requires_grad", False)):
-                values = {node: wrong.without_input(position)}
+                values = {node: wrong.input_times(position, 0)}
                 yield Slip("missing bias", "worked out without its bias", values=values)
         if origin.op is mean_op and (count := origin.seen[0].size / max(node.size, 1)) > 1:
             values = {node: wrong.result_times(count)}
@@ -217,7 +247,6 @@ def forward_slips(trace: Trace) -> Iterator[Slip]:
 
 def _of_base(logarithms: list[Node], factor: float, what: str) -> Iterator[Slip]:
     """The wrong key, pressed at one logarithm or at all of them."""
-    alone = [[x] for x in logarithms]
-    for group in [*alone, logarithms] if len(logarithms) > 1 else alone:
+    for group in _each_and_all(logarithms):
         values = dict.fromkeys(group, wrong.result_times(factor))
         yield Slip("log base", f"worked out with {what}", values=values)

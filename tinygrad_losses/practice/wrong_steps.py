@@ -36,8 +36,8 @@ def result_times(factor: float) -> Forward:
     return lambda origin: factor * result_of(origin)
 
 
-def without_input(position: int) -> Forward:
-    return lambda origin: _at(origin, position, np.zeros(np.shape(origin.seen[position]))).result
+def input_times(position: int, factor: float) -> Forward:
+    return lambda origin: _at(origin, position, factor * origin.seen[position]).result
 
 
 def result_across(origin: Origin) -> np.ndarray:
@@ -58,6 +58,11 @@ def local_alone(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
 def swapped(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
     own = apply_rule(replace(origin, seen=origin.seen[::-1]), position, g)
     return match_input(origin, position, own)
+
+
+def beside(other: np.ndarray) -> Backward:
+    """With another number for a product's other factor."""
+    return lambda origin, position, g: contribution(_at(origin, 1 - position, other), position, g)
 
 
 # Shapes
@@ -87,6 +92,11 @@ def summed_across(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
 def across(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
     turned = replace(origin, seen=[origin.seen[0].T], result=origin.result.T)
     return contribution(as_printed(turned), position, g.T).T
+
+
+def from_result_across(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
+    """The right rule, q - p, with a q that was taken down the columns."""
+    return contribution(replace(origin, result=result_across(origin)), position, g)
 
 
 # Functions
@@ -136,7 +146,7 @@ def without_target(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
     """The slope of a misfit at the prediction, in place of prediction - target."""
     difference = origin.inputs[0].origin
     ((prediction, _),) = difference.routes()
-    return contribution(_at(origin, 0, without_input(1 - prediction)(difference)), position, g)
+    return contribution(_at(origin, 0, input_times(1 - prediction, 0)(difference)), position, g)
 
 
 def without_label(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:

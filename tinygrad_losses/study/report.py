@@ -9,12 +9,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-from rich.progress import Progress
-
 from .. import __version__
 from .._files import write_files
 from .._pages import page
+from .._progress import progress_bar
 from .._text import listed, plural, with_powers
 from ..data import Dataset, load_iris
 from ..losses.table import BUILT_IN, Losses, chosen, title
@@ -53,16 +51,9 @@ def compare(
         raise TypeError(f"data is a {type(data).__name__}; pass tl.data.load_csv(path), or None")
     data, settings, functions = data or load_iris(), Settings(**options), chosen(losses)
     prepare(data, settings, Run("ordinary", 0, 0))  # data that cannot be split is refused here
-    with _progress_bar(progress) as bar:
+    with progress_bar(progress) as bar:
         task = bar.add_task("Training", total=total_steps(settings, len(functions)))
         return Study(measure(data, settings, functions, lambda steps: bar.advance(task, steps)))
-
-
-def _progress_bar(shown: bool) -> Progress:
-    """In a notebook it is drawn as in a terminal, since rich's own way there needs ipywidgets."""
-    notebook = Console().is_jupyter
-    console = Console(stderr=not notebook, force_jupyter=False, force_terminal=notebook or None)
-    return Progress(console=console, disable=not shown, transient=not notebook)
 
 
 class Study:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from typing import NamedTuple
@@ -102,29 +102,45 @@ def literal(text: str) -> str:
 
 def as_latex(title: str, sections: Sections, opening: str = "") -> str:
     """A whole document. Its body defines no command, so it can be pasted wherever amsmath is."""
-    latex, body = Latex(), [rf"\section*{{{_prose(title)}}}", opening]
+    return latex_document([latex_body(title, sections, opening)])
+
+
+def latex_document(bodies: Iterable[str], layout: str = "margin=2cm") -> str:
+    """A document in which each body starts a page."""
+    preamble = [
+        r"\documentclass{article}",
+        r"\usepackage{amsmath, graphicx}",
+        rf"\usepackage[{layout}]{{geometry}}",
+        r"\begin{document}",
+    ]
+    return "\n\n".join(["\n".join(preamble), "\n\n\\newpage\n".join(bodies), "\\end{document}\n"])
+
+
+def latex_body(title: str, sections: Sections, opening: str = "") -> str:
+    """A title, an `opening` that is LaTeX already, and the sections."""
+    body = [rf"\section*{{{_prose(title)}}}", opening]
     for heading, passages in sections.items():
         body.append(rf"\subsection*{{{heading}}}")
         for passage in passages:
             if passage.title:
                 body.append(rf"\subsubsection*{{{_prose(passage.title)}}}")
-            items = []
-            for label, pieces in passage.rows:
-                formulas = _only_formulas(pieces := _summarised(pieces))
-                words = [_prose(p) if isinstance(p, str) else f"${latex(p)}$" for p in pieces]
-                maths = rf"$\displaystyle {' '.join(map(latex, formulas))}$"
-                items.append(
-                    rf"\item[\textit{{{label}}}\hfill] {maths if formulas else ' '.join(words)}"
-                )
+            items = [
+                rf"\item[\textit{{{label}}}\hfill] {pieces_as_latex(pieces)}"
+                for label, pieces in passage.rows
+            ]
             if items:
                 body.append("\n".join([_LIST, *items, r"\end{list}"]))
-    return "\n\n".join([_PREAMBLE, *filter(None, body), "\\end{document}\n"])
+    return "\n\n".join(filter(None, body))
 
 
-_PREAMBLE = r"""\documentclass{article}
-\usepackage{amsmath, graphicx}
-\usepackage[margin=2cm]{geometry}
-\begin{document}"""
+def pieces_as_latex(pieces: Sequence[Piece]) -> str:
+    """One row."""
+    latex, pieces = Latex(), _summarised(pieces)
+    if formulas := _only_formulas(pieces):
+        return rf"$\displaystyle {' '.join(map(latex, formulas))}$"
+    return " ".join(_prose(p) if isinstance(p, str) else f"${latex(p)}$" for p in pieces)
+
+
 _LIST = r"\begin{list}{}{\leftmargin=6em \labelwidth=5.5em \itemsep=2pt}\raggedright\lineskip=4pt"
 
 

@@ -72,8 +72,8 @@ class Sketch:
             f'<svg class="sketch" role="img" aria-label="the graph" {frame}>{"".join(parts)}</svg>'
         )
 
-    def latex(self) -> str:
-        """The picture, in LaTeX's own picture environment, scaled to fit half a page."""
+    def latex(self, room: Point | None = None) -> str:
+        """In LaTeX's own picture environment, scaled to a `room` in points, or to half a page."""
         centres, paths, (width, height) = self._layout()
         parts = []
         for path in paths:
@@ -89,7 +89,8 @@ class Sketch:
         picture = "\n".join(
             [rf"\begin{{picture}}({width:.0f},{height:.0f})", *parts, r"\end{picture}"]
         )
-        scale = min(1, 480 / (0.62 * width), (330 if height < 800 else 560) / (0.62 * height))
+        room = room or (480, 330 if height < 800 else 560)
+        scale = min(1, room[0] / (0.62 * width), room[1] / (0.62 * height))
         scaled = rf"\scalebox{{{scale:.2f}}}{{\setlength{{\unitlength}}{{0.62pt}}{picture}}}"
         return rf"\begin{{center}}{scaled}\end{{center}}"
 

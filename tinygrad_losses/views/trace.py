@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import numpy as np
 
@@ -52,13 +53,18 @@ class Trace:
 
     `nodes` are in the order of the forward pass, each leaf just before its first use. `steps`
     are in the order of the backward pass. `named` are the tensors whose names are the user's own.
+    A graph may go on from its gradients to a `last` tensor; those nodes come `afterwards`.
     """
 
-    def __init__(self, output: Node, variables: Variables | None = None) -> None:
+    def __init__(
+        self, output: Node, variables: Variables | None = None, last: Node | None = None
+    ) -> None:
         self.output = output
-        self.operations = [node for node in topological_order(output) if node.origin.inputs]
+        order = topological_order(output if last is None else last)
+        self.operations = [node for node in order if node.origin.inputs]
         mentions = (x for node in self.operations for x in (*node.origin.inputs, node))
         self.nodes = list(dict.fromkeys(x for x in (*mentions, output) if isinstance(x, Node)))
+        self.afterwards = list(takewhile(lambda x: x is not output, reversed(self.nodes)))[::-1]
         self.steps: list[Step] = []
         self.gradients: dict[Node, np.ndarray] = {}
         if output.requires_grad and output.size == 1:

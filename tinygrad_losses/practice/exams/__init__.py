@@ -1,0 +1,1 @@
+"""A whole class: setting an exam, and marking what comes back."""

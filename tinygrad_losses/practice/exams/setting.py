@@ -1,0 +1,160 @@
+"""An exam's two folders: one for students, which holds no answer, and one for tutors."""
+
+from __future__ import annotations
+
+import itertools
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._files import write_files
+from ..._pages import page
+from ..._progress import progress_bar
+from ..._text import listed, number, plural
+from ...formulas.latex import prose
+from ...views import documents
+from ..quizzes import MOST_SHEETS, Quiz
+from ..sheets import Worksheet
+from ..wording import Wording
+from .folders import leftovers, page_names
+from .tables import MOST_STUDENTS, as_csv, read_answers
+
+# The text lies where A4 and Letter overlap, so either can be printed on the other.
+LAYOUT = "a4paper, left=1.5cm, top=1.5cm, textwidth=18cm, textheight=24.9cm"
+WIDEST_IN_A_COLUMN = 4  # blanks side by side, in half a page's width
+
+
+class Copy(NamedTuple):
+    """One student's sheet. Its title leaves out the seed, which would give the answers away."""
+
+    student: str
+    number: int
+    title: str
+    wording: Wording
+
+    @property
+    def columns(self) -> int:
+        """Of questions, on paper."""
+        widest = max(prompt.shape[-1] if prompt.shape else 1 for prompt in self.wording.prompts)
+        return 2 if widest <= WIDEST_IN_A_COLUMN else 1
+
+
+def sheet_numbers(students: int) -> list[int]:
+    """The sheet of each student in turn. In a large class they repeat."""
+    if not 1 <= students <= MOST_STUDENTS:
+        raise ValueError(f"a class has 1 to {MOST_STUDENTS:,} students, not {students:,}")
+    return [i % MOST_SHEETS + 1 for i in range(students)]
+
+
+def set_exam(quiz: Quiz, students: list[str], folder: Path) -> list[str]:
+    """Write both folders, whole or not at all, and return what the lecturer should know.
+
+    A student's name is empty where there is no class list.
+    """
+    table = folder / "tutors" / "answers.csv"
+    if table.exists() and any(any(row.cells.values()) for row in read_answers(table, "utf-8")):
+        raise ValueError(f"{table} has answers in it; move it, or choose another folder")
+    numbers = sheet_numbers(len(students))
+    sheets = quiz.sheets(max(numbers))
+    with progress_bar() as bar:
+        wordings = [sheet._wording for sheet in bar.track(sheets, description="Setting")]
+    copies = [
+        Copy(student, n, f"{quiz.topic.title}, sheet {n}", wordings[n - 1])
+        for student, n in zip(students, numbers, strict=True)
+    ]
+    files = {folder / "students" / name: x for name, x in _for_students(quiz, copies).items()}
+    files |= {folder / "tutors" / name: x for name, x in _for_tutors(quiz, sheets, copies).items()}
+    write_files(files)
+    notes = leftovers(folder / "students", files)
+    if foreign := [name for name in students if "(U+" in prose(name)]:
+        notes.append(
+            f"pdflatex lacks letters of {plural(len(foreign), 'name')} "
+            f"({listed(foreign, most=3)}), so print exam.html, and not exam.tex."
+        )
+    return notes
+
+
+def _for_students(quiz: Quiz, copies: list[Copy]) -> dict[str, bytes]:
+    body = cache(_printed)  # a sheet that repeats is laid out once
+    pages = [_name_line(copy) + body(copy.wording, copy.columns) for copy in copies]
+    texts = {
+        "exam.tex": documents.latex_document([rf"\pagestyle{{empty}}{x}" for x in pages], LAYOUT),
+        "exam.html": _page("printed.html", quiz.topic.title, copies=copies),
+    }
+    names = page_names((copy.student, copy.number) for copy in copies)
+    for name, copy in zip(names, copies, strict=True):
+        identity = f"{name} {body(copy.wording, copy.columns)}".encode()
+        keys = {"current": f"tinygrad-losses exam {sha256(identity).hexdigest()[:16]}"}
+        texts[name] = _page("page.html", copy.title, copy=copy, keys=keys, topic=quiz.topic.name)
+    return {name: text.encode() for name, text in texts.items()}
+
+
+def _name_line(copy: Copy) -> str:
+    title, name = prose(copy.title), prose(copy.student)
+    return (
+        rf"\noindent{{\Large\bfseries {title}}}\par\bigskip"
+        rf"\noindent Name: {{\large {name}}} \hrulefill\par\medskip"
+    )
+
+
+def _printed(wording: Wording, columns: int) -> str:
+    """The graph beside the givens, and the questions, which share out the rest of the page."""
+
+    def box(share: float, place: str, lines: list[str]) -> str:
+        text = "\\par\\smallskip\n".join(lines)
+        return rf"\parbox[{place}]{{{share:.2f}\textwidth}}{{\raggedright\lineskip=3pt {text}}}"
+
+    def row(boxes: list[str]) -> str:
+        return "\n\\noindent" + "\\hfill\n".join(boxes) + r"\par"
+
+    givens = [documents.pieces_as_latex(given.pieces) for given in wording.givens.rows]
+    text = row([box(0.52, "c", [wording.sketch.latex((260, 225))]), box(0.44, "c", givens)])
+    questions = []
+    for prompt in wording.prompts:
+        asked, blank = map(documents.pieces_as_latex, (prompt.asked, [prompt.blank]))
+        blank = rf"\mbox{{{blank}}}" if columns > 1 else blank  # it fits, so keep it in one piece
+        terms = (documents.pieces_as_latex(term.pieces) for term in prompt.terms.rows)
+        lines = [rf"\textbf{{{prose(prompt.heading)}}}", f"{asked} {blank}", *terms]
+        questions.append(box(0.97 / columns, "t", lines))
+    for i in range(0, len(questions), columns):
+        text += rf"\smallskip\hrule\nobreak\medskip{row(questions[i : i + columns])}"
+        text += r"\nobreak\vspace{8mm plus 1fill}\penalty0"
+    return text
+
+
+def _for_tutors(quiz: Quiz, sheets: list[Worksheet], copies: list[Copy]) -> dict[str, bytes]:
+    title = f"{quiz.topic.title}, seed {quiz.seed}"
+    keys = [(copy, copy.wording.sections(answers=True)) for copy in copies[: len(sheets)]]
+    bodies = [documents.latex_body(f"{copy.title}: the key", sections) for copy, sections in keys]
+    header = [str(n) for n in range(1, max(len(sheet.questions) for sheet in sheets) + 1)]
+    answers: list[list[str | float]] = [
+        [n, *(_cell(question.answer, sheet.figures + 1) for question in sheet.questions)]
+        for n, sheet in enumerate(sheets, start=1)
+    ]
+    subjects = itertools.zip_longest(*([p.subject for p in x.wording.prompts] for x, _ in keys))
+    headings = [column[0] if len(set(column)) == 1 else "" for column in subjects]
+    empty = [
+        [copy.student, f"{copy.number}", *[""] * len(header)] for copy in copies if copy.student
+    ]
+    return {
+        "keys.tex": documents.latex_document(bodies, LAYOUT).encode(),
+        "keys.html": _page("keys.html", f"{title}: the keys", keys=keys).encode(),
+        "key-table.html": _page("table.html", title, headings=headings, rows=answers).encode(),
+        "key-table.csv": as_csv([["sheet", *header], *answers]),
+        "answers.csv": as_csv([["student", "sheet", *header], *empty]),
+    }
+
+
+def _cell(answer: np.ndarray, figures: int) -> str | float:
+    """In brackets, since a spreadsheet would read -1 -2 as a sum."""
+    if not answer.ndim:
+        return float(f"{answer + 0.0:.{figures}g}")
+    rows = (" ".join(number(x, figures) for x in row) for row in np.atleast_2d(answer))
+    return f"[{'; '.join(rows)}]"
+
+
+def _page(template: str, title: str, **values: object) -> str:
+    return page(f"practice/exams/{template}", title=title, documents=documents, **values)
