@@ -145,8 +145,10 @@ def test_a_large_class_repeats_its_sheets():
     [
         "Ada Lovelace\n\nAlan Turing\n",
         "\ufeffNAME\r\nAda Lovelace\r\nAlan  Turing \r\n",
-        "Class list, autumn\n,,\nID,Last name,First name\n1,Lovelace,Ada\n2,Turing,Alan\n",
+        "Students,,\n,,\nID,Last name,First name\n1,Lovelace,Ada\n2,Turing,Alan\n",
         "Student;Full name;Mark\n17;Ada Lovelace;1,5\n18;Alan Turing;2,5\n",
+        "Student,ID\n    Points Possible,\nAda Lovelace,1\nAlan Turing,2",
+        "First name,Surname(s)\nAda,Lovelace\nAlan,Turing",
         "student\temail\nAda Lovelace\ta@b\nAlan Turing\tc@d",
     ],
 )
@@ -163,7 +165,7 @@ def test_setting_refuses_what_is_unclear_and_keeps_a_tutors_answers(capsys):
     assert run("quiz --topic ce --count 3 --exam") == run("quiz --topic ce --count 2 --exam") == 0
     assert "1 file from before: sheet-003.html" in capsys.readouterr().out
     write("out/tutors/answers.csv", class_of("ce", 1))
-    assert run("quiz --topic ce --exam") == 2 and "has answers in it" in capsys.readouterr().err
+    assert run("quiz --topic ce --exam") == 2 and "has been filled in" in capsys.readouterr().err
 
 
 # Marking
@@ -200,7 +202,7 @@ def test_nobody_is_dropped_or_graded_on_the_wrong_sheet_in_silence(capsys):
     grades = [tuple(row.values()) for row in marked(table, options="--roster roster.csv")]
     for student, grade, note in [
         ("S1", "85.7", "Column E (question 3) cannot be read"),
-        ("S2", "", "its answers fit sheet 2, where it would earn 100%"),
+        ("S2", "", "the answers fit sheet 2, where they would earn 100%"),
         ("S3", "", 'no sheet "213"; the answers fit sheet 3'),
         ("", "100", "Has no name"),
         ("S5", "85.7", "Column C (question 1) has 2 numbers, and needs 4"),
@@ -213,7 +215,7 @@ def test_nobody_is_dropped_or_graded_on_the_wrong_sheet_in_silence(capsys):
         (row,) = (row for row in grades if row[0] == student)
         assert row[1] == grade and note in row[-1] and bool(note) == bool(row[-1])
     said = capsys.readouterr().out
-    assert "S1 (answers.csv, row 3): Column E" in said and "Handed in nothing: S4; S12." in said
+    assert "S1 (answers.csv, row 3): column E" in said and "S4; S12: handed in nothing." in said
     assert "S8 appears twice with the same answers" in said
 
 
@@ -229,6 +231,59 @@ def test_a_slip_is_not_taken_for_another_sheet(topic):
     grades = marked([["student", "sheet", *range(1, len(cells) + 1)], *rows], topic, "--count 25")
     assert [row["grade"] for row in grades] == [f"{round(100 * m.grade, 1):g}" for m in slips]
     assert [row["slip"] for row in grades] == [m.slip or "" for m in slips]
+
+
+def test_namesakes_are_told_apart_by_their_spelling_and_their_sheets(capsys):
+    header, *rows = class_of("ce", 5)
+    names = ["John Smith", "John Smith", "Wang Wei", "Wei Wang", "Ada Lovelace"]
+    write("roster.csv", zip(["Your name", *names]))
+    assert run("quiz --topic ce --roster roster.csv") == 0
+    said = capsys.readouterr().out
+    assert "the students called John Smith." in said and "Seed 0 is the default" in said
+    rows[0][0], rows[3][0], rows[4][0] = "John Smith", "Wei Wang", "LOVELACE, Ada"
+    table = [header, rows[0], [*rows[0][:-1], ""], ["John Smith", 2], rows[3], rows[4]]
+    expected = [
+        ("John Smith", "1", "Appears twice"), ("John Smith", "1", "Appears twice"),
+        ("John Smith", "2", "Handed in not"), ("Wei Wang", "4", ""), ("LOVELACE, Ada", "5", ""),
+        ("Wang Wei", "", "Handed in not"),
+    ]  # fmt: skip
+    for options, lines in [("--roster roster.csv", 6), ("", 5)]:
+        grades = marked(table, "ce", options)
+        assert [(r["student"], r["sheet"], r["note"][:13]) for r in grades] == expected[:lines]
+
+
+def test_one_early_error_each_is_no_other_seed():
+    rows = [["student", "sheet", *range(1, 8)]]
+    for number, exercise in enumerate(quiz_exercises("neuron", 6), start=1):
+        exercise.givens["b"].flat[0] -= 1  # misread
+        work, questions = exercise.work(STYLES[0]), exercise.sheet.questions
+        cells = [" ".join(map(str, work[q.kind == "value"][q.name].flat)) for q in questions]
+        rows.append([f"S{number}", number, *cells])
+    assert [row["grade"] for row in marked(rows, "neuron", "--count 6")] == ["85.7"] * 6
+
+
+def test_downloads_are_utf8_whatever_the_class_list_is():
+    Path("roster.csv").write_bytes("name\nZoë\n".encode("cp1252"))
+    header, row = class_of("ce", 1)
+    write("in/a.csv", [["\ufeffstudent", *header[1:]], ["Zoë", *row[1:]]])
+    assert run("mark --topic ce --roster roster.csv --encoding cp1252 in") == 0
+    assert [(r["student"], r["grade"]) for r in read("out/grades.csv")] == [("Zoë", "100")]
+
+
+def test_every_page_of_a_long_sheet_says_whose_it_is(pdflatex, visit):
+    Path("long.py").write_text(
+        "import tinygrad_losses as tl\n"
+        "def long(rng):\n"
+        "    x = tl.Tensor(rng.integers(2, 50), True, 'x')\n"
+        "    for n in range(12): x = (x + 1).named(f'h{n}')\n"
+        "    return 3 * x\n"
+    )
+    write("roster.csv", [["Ada\x1b"], ["Alan"]])
+    assert run("quiz --topic long.py:long --roster roster.csv") == 0
+    visit(Path("out/students/exam.html").resolve()).pdf(path="printed.pdf")
+    printed = subprocess.check_output(["pdftotext", "printed.pdf", "-"]).decode()
+    for text in (printed, pdflatex(Path("out/students/exam.tex"))[0]):
+        assert re.findall("Ada|Alan|\f", text) == ["Ada", "\f"] * 2 + ["Alan", "\f"] * 2
 
 
 @pytest.mark.parametrize("wrong", ["--topic chain --seed 1", "--topic kl"])

@@ -55,6 +55,7 @@ def test_a_step_comes_after_the_gradients_and_follows_from_the_students_own():
     assert (marks.first_wrong, marks.slip, marks.grade) == ("h", "updated weight", 10 / 11)
     assert "taken with w2_new in place of w2" in " ".join(str(marks).split())
     assert sheet.mark(right, forward | {"w1_new": 3.18, "w2_new": 3.26}).slip == "uphill step"
+    assert sheet.mark(right, forward | {"w1_new": -82.5, "w2_new": -61}).slip == "missing rate"
     assert not any(number in sheet.written("md") for number in ("84", "63", "0.74"))
 
 

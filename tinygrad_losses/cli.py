@@ -96,18 +96,23 @@ def _compare(options: argparse.Namespace) -> None:
 
 
 def _quiz(options: argparse.Namespace) -> None:
-    from .practice.exams.setting import set_exam, sheet_numbers
-
     quiz, roster = _quiz_and_roster(options)
-    count, out = len(roster) or (1 if options.count is None else options.count), options.out
-    if not (options.exam or roster):
-        quiz.save(count, out)
+    count = len(roster) or (1 if options.count is None else options.count)
+    if options.exam or roster:
+        _exam(options, quiz, roster, count)
+    else:
+        quiz.save(count, options.out)
         _say(
-            f"Wrote {plural(count, 'sheet')} into {printable(out)}, each with its key. The .html "
-            "marks itself, and so holds the answers: for an exam, add --exam."
+            f"Wrote {plural(count, 'sheet')} into {printable(options.out)}, each with its key. "
+            "The .html marks itself, and so holds the answers: for an exam, add --exam."
         )
-        return
-    different = max(sheet_numbers(count))
+
+
+def _exam(options: argparse.Namespace, quiz: Quiz, roster: list[str], count: int) -> None:
+    from .practice.exams.matching import sheet_numbers
+    from .practice.exams.setting import set_exam
+
+    different, out = max(sheet_numbers(count)), options.out
     notes = set_exam(quiz, roster or [""] * count, out)
     who = f" ({listed(map(printable, roster), most=3)})" if roster else ""
     which = ["--roster", str(options.roster)] if roster else ["--count", str(count)]
@@ -212,7 +217,7 @@ def _explain_options(command: argparse.ArgumentParser) -> None:
 
 def _quiz_options(command: argparse.ArgumentParser) -> None:
     command.set_defaults(run=_quiz)
-    _add_class(command, "how many sheets (default: 1)", "a class list, for an exam with names")
+    _add_class(command, "how many sheets (default: 1)", "a class list; it implies --exam")
     add = command.add_argument
     add("--exam", action="store_true", help="write a folder for students, and one for tutors")
     add("--out", type=Path, default="out", metavar="DIR", help="for the sheets (default: out)")
@@ -226,15 +231,20 @@ def _mark_options(command: argparse.ArgumentParser) -> None:
     add("--out", type=Path, default="out", metavar="DIR", help="for the grades (default: out)")
 
 
-def _add_class(command: argparse.ArgumentParser, count: str, roster: str) -> None:
+def _add_class(command: argparse.ArgumentParser, count_help: str, roster_help: str) -> None:
     from .practice.topics import TOPICS
 
     add, either = command.add_argument, command.add_mutually_exclusive_group().add_argument
     add("--topic", required=True, help=f"{', '.join(TOPICS)}, or FILE.py:FUNCTION")
     add("--seed", type=int, default=0, metavar="N", help="which set of sheets (default: 0)")
-    either("--count", type=int, metavar="N", help=count)
-    either("--roster", type=Path, metavar="FILE", help=roster)
-    add("--encoding", default="utf-8", metavar="NAME", help="of the tables (default: utf-8)")
+    either("--count", type=int, metavar="N", help=count_help)
+    either("--roster", type=Path, metavar="FILE", help=roster_help)
+    add(
+        "--encoding",
+        default="utf-8",
+        metavar="NAME",
+        help="of each file that is named (default: utf-8)",
+    )
 
 
 def _play_options(command: argparse.ArgumentParser) -> None:

@@ -37,11 +37,15 @@ def read_headed_rows(
 ) -> list[Row]:
     """The same for a table whose header is known, and whose cells may hold any separator.
 
-    The separator is one that shows the header, or else a tab. Rows count as a spreadsheet's do.
+    The separator is the one that splits the header most, or else a tab.
+    Rows count as a spreadsheet's do.
     """
     text = _read_text(path, encoding)
-    fitting = (s for s in SEPARATORS if any(is_header(cells) for _, cells in _sample(text, s)))
-    return _finished(_rows(text, next(fitting, "\t"), by_line=False))
+
+    def header_width(separator: str) -> int:
+        return max((len(row) for _, row in _sample(text, separator) if is_header(row)), default=0)
+
+    return _finished(_rows(text, max(SEPARATORS, key=header_width), by_line=False))
 
 
 def usual_width(rows: list[Row]) -> tuple[int, int]:

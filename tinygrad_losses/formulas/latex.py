@@ -100,10 +100,10 @@ def prose(text: str) -> str:
 
 
 def _prose_character(c: str) -> str:
-    if c in _IN_TEXT or c.isascii():
+    if c in _IN_TEXT or (c.isascii() and c.isprintable()):
         return _IN_TEXT.get(c, c)
     letter, *accents = list(unicodedata.normalize("NFD", c))
-    if letter.isascii() and set(accents) <= _ACCENTS.keys():
+    if accents and letter.isascii() and set(accents) <= _ACCENTS.keys():
         letter = r"\i" if letter == "i" and accents[0] not in "\u0323\u0327" else letter
         return reduce(lambda text, accent: rf"\{_ACCENTS[accent]}{{{text}}}", accents, letter)
     if greek := re.fullmatch(r"GREEK (\w+) LETTER (\w+)", unicodedata.name(c, "")):

@@ -139,9 +139,10 @@ class Feedback:
 
     def _how(self, slip: Slip) -> str:
         nodes = dict.fromkeys(slip.values or (y for y, _ in slip.steps))
-        steps = listed(dict.fromkeys(map(self._step, nodes)), most=3)
+        steps = dict.fromkeys(map(self._step, nodes))
         back = "" if slip.values else "the step back through "
-        return f"Your numbers come out if {back}{steps} is {slip.what}."
+        verb = "are" if slip.values and len(steps) > 1 else "is"
+        return f"Your numbers come out if {back}{listed(steps, most=3)} {verb} {slip.what}."
 
     def _step(self, node: Node) -> str:
         """An operation, in the names that the student knows."""

@@ -30,6 +30,7 @@ LESSONS = {
     "updated weight": "Every gradient belongs to the weights that the forward pass used. Finish "
     "the backward pass with the old weights, and only then move them all.",
     "uphill step": "A gradient points uphill, so a step of descent subtracts it.",
+    "missing rate": "A step of descent is the gradient times the learning rate.",
     "missing bias": "A bias is added after the product, to every sample.",
     "sum for mean": "A mean is the sum divided by the number of its terms.",
     "log base": "Unless it shows another base, log is the natural logarithm: ln on a calculator.",

@@ -56,7 +56,9 @@ class Quiz:
         self.topic, self.seed = topic, seed
         self._rng, self._must_show = np.random.default_rng(seed), _slips_to_show(topic)
         self._sheets: list[Worksheet] = []
-        self._faults: dict[bytes, str] = {}  # of each draw so far
+        self._faults: dict[
+            bytes, str
+        ] = {}  # why each draw so far would be refused if it came again
         self._refusals: Counter[str] = Counter()  # the faults of the draws since the last sheet
 
     def sheets(self, count: int) -> list[Worksheet]:
@@ -76,8 +78,7 @@ class Quiz:
         while len(self._sheets) < count and self._refusals.total() < PATIENCE:
             folding = _drawn(self.topic, self._rng)
             numbers = _numbers(folding.trace)
-            fault = self._faults.get(numbers) or _unkindness(folding)
-            if fault := fault or _luck(folding.trace, self._must_show):
+            if fault := self._faults.get(numbers) or self._fault_in(folding):
                 self._faults[numbers] = fault
                 self._refusals[fault] += 1
             else:
@@ -97,6 +98,9 @@ class Quiz:
                 files[Path(folder, f"{name}-key.{format}")] = sheet.written(format, True).encode()
         write_files(files)
 
+    def _fault_in(self, folding: Folding) -> str:
+        return _why_unkind(folding) or _why_lucky(folding.trace, self._must_show)
+
 
 def _drawn(topic: Topic, rng: np.random.Generator) -> Folding:
     if not isinstance(loss := unwrapped(topic.draw(rng)), Node):
@@ -115,7 +119,7 @@ def _numbers(trace: Trace) -> bytes:
 # Kind numbers
 
 
-def _unkindness(folding: Folding) -> str:
+def _why_unkind(folding: Folding) -> str:
     """What makes these numbers unfit for a pencil, with the fix. It is empty if nothing does."""
     trace = folding.trace
     givens = [trace.values[x] for x in trace.nodes if x.is_leaf]
@@ -151,7 +155,7 @@ def _is_on_a_kink(trace: Trace) -> bool:
 # Slips that show
 
 
-def _luck(trace: Trace, must_show: Callable[[Trace], Iterator[Slip]]) -> str:
+def _why_lucky(trace: Trace, must_show: Callable[[Trace], Iterator[Slip]]) -> str:
     """Which slip these numbers hide. It is empty if they hide none."""
     slip = next((slip for slip in must_show(trace) if not _shows(trace, slip)), None)
     return f'the slip "{slip.kind}" gave nearly the right answer; draw others' if slip else ""
@@ -168,19 +172,20 @@ def _shows(trace: Trace, slip: Slip) -> bool:
 
 
 def _slips_to_show(topic: Topic) -> Callable[[Trace], Iterator[Slip]]:
-    """In a lecturer's topic, no numbers may show some slips, such as swapping x * x.
+    """What finds the slips that a draw must show.
 
-    So those count that show in at least a tenth of some trial draws.
+    A lecturer's graph may have some that no numbers can show, such as swapping x * x. So only
+    those count that show in at least a tenth of some trial draws.
     """
     if topic is TOPICS.get(topic.name):
-        return lambda trace: _occasions(topic, trace)
+        return lambda trace: _live_slips(topic, trace)
     tried, shown = Counter[Hashable](), Counter[Hashable]()
     for trace in _trials(topic):
-        for slip in _occasions(topic, trace):
-            tried[_place(trace, slip)] += 1
-            shown[_place(trace, slip)] += _shows(trace, slip)
+        for slip in _live_slips(topic, trace):
+            tried[_slip_key(trace, slip)] += 1
+            shown[_slip_key(trace, slip)] += _shows(trace, slip)
     possible = {place for place in tried if 10 * shown[place] >= tried[place]}
-    return lambda trace: (s for s in _occasions(topic, trace) if _place(trace, s) in possible)
+    return lambda trace: (s for s in _live_slips(topic, trace) if _slip_key(trace, s) in possible)
 
 
 def _trials(topic: Topic) -> list[Trace]:
@@ -193,20 +198,20 @@ def _trials(topic: Topic) -> list[Trace]:
                 "be marked; draw every number from the generator that it is given"
             )
         if all(np.isfinite(x).all() for x in folding.trace.gradients.values()) and not traces:
-            check_size(folding)
-        if not _unkindness(folding):
+            check_size(folding)  # no other numbers would mend that
+        if not _why_unkind(folding):
             traces.append(folding.trace)
         if len(traces) == TRIALS:
             break
     return traces
 
 
-def _place(trace: Trace, slip: Slip) -> Hashable:
+def _slip_key(trace: Trace, slip: Slip) -> Hashable:
     """What is the same about a slip from one draw to the next."""
     return slip.kind, slip.what, *((trace.names[y], y.origin.op.name, i) for y, i in slip.steps)
 
 
-def _occasions(topic: Topic, trace: Trace) -> Iterator[Slip]:
+def _live_slips(topic: Topic, trace: Trace) -> Iterator[Slip]:
     """The topic's slips, but for those on a route that carries nothing, like 0 * log(1 - a)."""
     live, reach_an_input = set(), {x for x in trace.nodes if x.is_leaf}
     for step in reversed(trace.steps):

@@ -23,7 +23,7 @@ from ..formulas.tree import Formula, parse
 from ..views.trace import Step, Trace
 from . import wrong_steps as wrong
 from .attempts import Method
-from .descent import updates
+from .descent import rate_of, updates
 
 T = TypeVar("T")
 _PRODUCTS = {multiply, elementwise.weigh, vector_vector, *MATRIX_PRODUCTS}
@@ -221,6 +221,8 @@ def forward_slips(trace: Trace) -> Iterator[Slip]:
     for group in _each_and_all(list(new_weights)):
         values = dict.fromkeys(group, wrong.input_times(1, -1))
         yield Slip("uphill step", "worked out with a plus", values=values)
+        values = dict.fromkeys(group, wrong.input_times(1, 1 / rate_of(group[0])))
+        yield Slip("missing rate", "worked out without the rate", values=values)
     for node in trace.operations:
         origin = node.origin
         may_have_bias = origin.op in (add, subtract) and node not in new_weights

@@ -51,7 +51,7 @@ def _given(
     among: tuple[float, ...] = WHOLE,
     learned: bool = True,
 ) -> Tensor:
-    """A tensor in which a vector has no ties."""
+    """A tensor of numbers from `among`. Those of a vector all differ."""
     return Tensor(rng.choice(np.array(among, float), shape, replace=len(shape) != 1), learned, name)
 
 
@@ -109,7 +109,8 @@ def _has_one_unit_off(loss: Node) -> bool:
 def _neuron(rng: Generator) -> Tensor:
     weights = (-1.2, -0.8, -0.5, -0.3, 0.3, 0.5, 0.8, 1.2)
     w, x = _given(rng, "w", (2,), weights), _given(rng, "x", (2,), (-3, -2, 2, 3), learned=False)
-    a = sigmoid((w @ x + _given(rng, "b", among=weights)).named("z")).named("a")
+    b = Tensor(rng.integers(11, 100) / 100 * rng.choice([-1, 1]), True, "b")  # so that z varies
+    a = sigmoid((w @ x + b).named("z")).named("a")
     y = Tensor(1.0, name="y")  # at 0, one who leaves the target out would be right
     if rng.integers(2):
         return ((a - y) ** 2).named("L")

@@ -21,12 +21,16 @@ def numbers_in(text: str, expected: int) -> tuple[float, ...] | None:
     >>> numbers_in("0,5 −1/4", 2), numbers_in("[[1,2],[3,4]]", 4), numbers_in("five", 1)
     ((0.5, -0.25), (1.0, 2.0, 3.0, 4.0), None)
     """
+    if re.fullmatch(r"\([\d.]+\)", text):  # which a spreadsheet may write for a negative number
+        return None
     text = " ".join(unicodedata.normalize("NFKC", text).translate(_PLAIN).split())
     text = re.sub(r"^- ", "-", text.replace(" /", "/").replace("/ ", "/"))
+    # A decimal mark has a digit after it. Before it is a digit, or nothing, as in ",5" and "-,5".
     with_marks = re.sub(r"(?<=\d),(?=\d)|(?<![^ -]),(?=\d)", ".", text)
     readings = [_read(version.replace(",", " ").split()) for version in (with_marks, text)]
     found = [numbers for numbers in readings if numbers]
-    return min(found, key=lambda numbers: len(numbers) != expected, default=None)
+    fitting = [numbers for numbers in found if len(numbers) == expected]
+    return next(iter(fitting or found), None)
 
 
 def _read(words: list[str]) -> tuple[float, ...] | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -12,12 +13,13 @@ from ..._pages import page
 from ..._progress import progress_bar
 from ..._text import plural
 from ...views import documents
-from ...views.documents import Passage, Sections
+from ...views.documents import Passage, Row
 from ..marking import Marks
 from ..quizzes import Quiz
 from .collecting import collect
 from .folders import leftovers, page_names
 from .gradebook import Gradebook, Result
+from .matching import Roster
 from .tables import as_csv
 
 Bar = tuple[str, str, float]  # a label, a count in words, and its length from 0 to 1
@@ -33,17 +35,18 @@ def mark_class(
 ) -> tuple[str, list[str]]:
     """Write everything, whole or not at all. Returns a summary, and what is to be checked."""
     rows, notes = collect(answers, encoding, out)
+    gradebook = Gradebook(quiz, count)
     with progress_bar() as bar:
-        results = Gradebook(quiz, count).results(rows, roster, bar)
+        results = gradebook.results(rows, Roster(roster), bar)
         graded = [(result, result.marks) for result in results if result.marks]
         names = page_names((result.student, int(result.sheet)) for result, _ in graded)
         feedback = [_feedback(*pair) for pair in bar.track(graded, description="Feedback")]
     files = {out / "feedback" / name: page for name, page in zip(names, feedback, strict=True)}
-    notes += _notes(results) + leftovers(out / "feedback", files)
+    notes = gradebook.notes + notes + _notes(results) + leftovers(out / "feedback", files)
     summary = _summary([marks.grade for _, marks in graded], len(results))
     files[out / "grades.csv"] = _grades(results)
     files[out / "report.html"] = page(
-        "practice/exams/report.html", title=f"{quiz.topic.title}, seed {quiz.seed}",
+        "practice/exams/report.html", title=quiz.topic.title,
         summary=summary, notes=notes, spread=_spread([marks.grade for _, marks in graded]),
         questions=_questions(graded), slips=_slips([marks for _, marks in graded]),
         examples=_examples(graded), documents=documents,
@@ -68,15 +71,17 @@ def _sentence(note: str) -> str:
 
 
 def _notes(results: list[Result]) -> list[str]:
-    """Those without a grade come first. Those who handed in nothing share one note."""
-    notes, absent = [], []
-    for r in sorted(results, key=lambda result: bool(result.marks)):
-        if r.notes == ["handed in nothing"]:
-            absent.append(r.student)
-        elif r.notes:
-            who = f"{r.student} ({r.place})" if r.student else r.place
-            notes.append(f"{who}: {'. '.join(map(_sentence, r.notes))}.")
-    return [f"Handed in nothing: {'; '.join(absent)}.", *notes] if absent else notes
+    """Those without a grade come first. Students with the same note share a line."""
+    groups = defaultdict(list)
+    for result in sorted(results, key=lambda result: bool(result.marks)):
+        for note in result.notes:
+            who = (
+                f"{result.student or 'no name'} ({result.place})"
+                if result.place
+                else result.student
+            )
+            groups[note].append(who)
+    return [f"{'; '.join(who)}: {note}." for note, who in groups.items()]
 
 
 def _summary(grades: list[float], lines: int) -> str:
@@ -95,12 +100,20 @@ def _summary(grades: list[float], lines: int) -> str:
 def _feedback(result: Result, marks: Marks) -> bytes:
     feedback, given = marks._feedback(), _given(result)
     title = f"{result.student}: {feedback.title()}" if result.student else feedback.title()
-    answers, *rest = feedback.sections(reveal=True).items()
-    sections = dict([answers, ("Given", [given]), *rest])
+    sections = {"Answers": [], "Given": [given], **feedback.sections(reveal=True)}
+    sections["Answers"] = [
+        Passage("", [*map(_numbered, itertools.count(1), sections["Answers"][0].rows)])
+    ]
     return page(
         "practice/exams/feedback.html", title=title, sheet=f"Sheet {result.sheet}",
         sections=sections, documents=documents,
     ).encode()  # fmt: skip
+
+
+def _numbered(number: int, verdict: Row) -> Row:
+    if verdict.label == "note":
+        return verdict
+    return Row(f"{number}.", (f"The {verdict.label} of", *verdict.pieces))
 
 
 def _given(result: Result) -> Passage:
@@ -135,15 +148,16 @@ def _slips(marks: list[Marks]) -> list[Bar]:
     return [(label, f"{n:,}", n / max(n for _, n in counts)) for label, n in counts]
 
 
-def _examples(graded: list[tuple[Result, Marks]]) -> Sections:
-    """For each slip, commonest first, a wrong answer and the working, with no student's name."""
+def _examples(graded: list[tuple[Result, Marks]]) -> list[tuple[str, str, list[Passage]]]:
+    """For each slip, commonest first, one graph with a wrong answer and the working, unnamed."""
     made = defaultdict(list)
     for result, marks in graded:
         if marks.slip:
             made[marks.slip].append((result, marks))
-    examples = {}
+    examples = []
     for slip, cases in sorted(made.items(), key=lambda item: -len(item[1])):
         result, marks = cases[0]
         working = marks._feedback().sections(reveal=True)["The first wrong answer"]
-        examples[f"{slip.capitalize()}: an example"] = [_given(result), *working]
+        assert result.worksheet
+        examples.append((slip, result.worksheet._wording.sketch.svg(), [_given(result), *working]))
     return examples

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -16,14 +17,15 @@ from ..._progress import progress_bar
 from ..._text import listed, number, plural
 from ...formulas.latex import prose
 from ...views import documents
-from ..quizzes import MOST_SHEETS, Quiz
+from ..quizzes import Quiz
 from ..sheets import Worksheet
 from ..wording import Wording
 from .folders import leftovers, page_names
-from .tables import MOST_STUDENTS, as_csv, read_answers
+from .matching import sheet_numbers
+from .tables import as_csv, read_answers
 
 # The text lies where A4 and Letter overlap, so either can be printed on the other.
-LAYOUT = "a4paper, left=1.5cm, top=1.5cm, textwidth=18cm, textheight=24.9cm"
+LAYOUT = "a4paper, left=1.5cm, top=1.5cm, textwidth=18cm, textheight=24.9cm, headsep=3mm"
 WIDEST_IN_A_COLUMN = 4  # blanks side by side, in half a page's width
 
 
@@ -42,21 +44,14 @@ class Copy(NamedTuple):
         return 2 if widest <= WIDEST_IN_A_COLUMN else 1
 
 
-def sheet_numbers(students: int) -> list[int]:
-    """The sheet of each student in turn. In a large class they repeat."""
-    if not 1 <= students <= MOST_STUDENTS:
-        raise ValueError(f"a class has 1 to {MOST_STUDENTS:,} students, not {students:,}")
-    return [i % MOST_SHEETS + 1 for i in range(students)]
-
-
 def set_exam(quiz: Quiz, students: list[str], folder: Path) -> list[str]:
     """Write both folders, whole or not at all, and return what the lecturer should know.
 
     A student's name is empty where there is no class list.
     """
     table = folder / "tutors" / "answers.csv"
-    if table.exists() and any(any(row.cells.values()) for row in read_answers(table, "utf-8")):
-        raise ValueError(f"{table} has answers in it; move it, or choose another folder")
+    if table.exists() and not _is_empty(table):
+        raise ValueError(f"{table} has been filled in; move it, or choose another folder")
     numbers = sheet_numbers(len(students))
     sheets = quiz.sheets(max(numbers))
     with progress_bar() as bar:
@@ -68,7 +63,22 @@ def set_exam(quiz: Quiz, students: list[str], folder: Path) -> list[str]:
     files = {folder / "students" / name: x for name, x in _for_students(quiz, copies).items()}
     files |= {folder / "tutors" / name: x for name, x in _for_tutors(quiz, sheets, copies).items()}
     write_files(files)
-    notes = leftovers(folder / "students", files)
+    return _cautions(quiz, students) + leftovers(folder / "students", files)
+
+
+def _is_empty(table: Path) -> bool:
+    try:
+        return not any(row.has_answers for row in read_answers(table, "utf-8"))
+    except ValueError:  # somebody has saved it in another form
+        return False
+
+
+def _cautions(quiz: Quiz, students: list[str]) -> list[str]:
+    notes = []
+    if not quiz.seed:
+        notes.append("Seed 0 is the default, so students can print these keys. Choose a --seed.")
+    if namesakes := [name for name, times in Counter(students).items() if name and times > 1]:
+        notes.append(f"Only their sheets tell apart the students called {listed(namesakes)}.")
     if foreign := [name for name in students if "(U+" in prose(name)]:
         notes.append(
             f"pdflatex lacks letters of {plural(len(foreign), 'name')} "
@@ -81,7 +91,7 @@ def _for_students(quiz: Quiz, copies: list[Copy]) -> dict[str, bytes]:
     body = cache(_printed)  # a sheet that repeats is laid out once
     pages = [_name_line(copy) + body(copy.wording, copy.columns) for copy in copies]
     texts = {
-        "exam.tex": documents.latex_document([rf"\pagestyle{{empty}}{x}" for x in pages], LAYOUT),
+        "exam.tex": documents.latex_document(pages, LAYOUT),
         "exam.html": _page("printed.html", quiz.topic.title, copies=copies),
     }
     names = page_names((copy.student, copy.number) for copy in copies)
@@ -93,8 +103,11 @@ def _for_students(quiz: Quiz, copies: list[Copy]) -> dict[str, bytes]:
 
 
 def _name_line(copy: Copy) -> str:
+    """A long sheet's later pages are headed with whose they are."""
     title, name = prose(copy.title), prose(copy.student)
     return (
+        r"\pagestyle{myheadings}\thispagestyle{empty}\setcounter{page}{1}"
+        rf"\markright{{Sheet {copy.number}\quad {name}}}"
         rf"\noindent{{\Large\bfseries {title}}}\par\bigskip"
         rf"\noindent Name: {{\large {name}}} \hrulefill\par\medskip"
     )

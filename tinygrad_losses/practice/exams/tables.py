@@ -15,11 +15,11 @@ from ...data.rows import Row, read_headed_rows
 MOST_STUDENTS = 2000
 SUFFIXES = (".csv", ".tsv", ".txt")
 _FORMULA = ("=", "+", "-", "@")  # how a cell starts that a spreadsheet would run
-_NAME = ("name", "student name", "full name", "names", "姓名")
-_STUDENT = ("student", "students")
-_FIRST = ("first name", "firstname", "given name", "forename", "first")
-_LAST = ("last name", "lastname", "family name", "surname", "last")
-_NUMBER = ("student id", "student number", "id", "email", "email address")
+# Headings, without their punctuation, the likeliest first.
+_NAME = ("name", "student name", "full name", "your name", "preferred name", "names", "姓名")
+_STUDENT = ("student", "students", "student id", "student number")
+_FIRST = ("first name", "firstname", "first name s", "given name", "given names", "forename")
+_LAST = ("last name", "lastname", "family name", "surname", "surname s")
 _SHEET = ("sheet", "sheet number", "sheet no")
 _QUESTION = re.compile(r"(?:q|question)? ?(\d{1,3})(?: ?[.:)].*)?")
 
@@ -34,19 +34,32 @@ class Submission(NamedTuple):
     place: str  # its file and row
     overflows: bool  # whether it has more cells than the header, so that some may have shifted
 
+    @property
+    def has_answers(self) -> bool:
+        return any(self.cells.values())
+
+    @property
+    def number(self) -> int | None:
+        """The sheet's number, from such as 7, 007, 7.0 and "Sheet 7"."""
+        match = re.fullmatch(r"(?:[^\W\d]\D*|#)?(\d{1,9})(?:[.,]0+)?", self.sheet[:40])
+        return int(match[1]) if match else None
+
 
 def read_roster(path: Path, encoding: str) -> list[str]:
     """The names in a class list: a table with a column for them, or one name to a line."""
     rows = _rows(path, encoding, lambda cells: bool(_name_columns(cells)))
-    start = next((i for i, (_, cells) in enumerate(rows) if _name_columns(cells)), None)
+    headers = [i for i, (_, cells) in enumerate(rows) if _name_columns(cells)]
+    # A title such as "Students" may stand above a header of several columns.
+    start = min(headers, key=lambda i: sum(map(bool, rows[i][1])) == 1, default=None)
     if start is None:
         names = [_bare_name(path, row) for row in rows]
     else:
         columns = _name_columns(rows[start][1])
-        names = [_name(cells, columns) for _, cells in rows[start + 1 :]]
+        names = [_joined(cells, columns) for _, cells in rows[start + 1 :]]
         if "" in names:
             row = rows[start + 1 + names.index("")][0]
             raise ValueError(f"{path}, row {row} has no name; add one, or delete the row")
+        names = [name for name in names if name != "Points Possible"]  # a row that Canvas adds
     if not 1 <= len(names) <= MOST_STUDENTS:
         raise ValueError(f"{path} has {len(names):,} names; a class has 1 to {MOST_STUDENTS:,}")
     return names
@@ -76,14 +89,14 @@ def read_answers(path: Path, encoding: str) -> list[Submission]:
         raise ValueError(
             f"{path} is not an answers table; that has a row of headings: student, sheet, 1, 2, ..."
         )
-    return [s for s in submissions if s.student or any(s.cells.values())]
+    return [s for s in submissions if s.student or s.has_answers]
 
 
 class _Header:
     def __init__(self, path: Path, cells: list[str]) -> None:
         self._width, self._questions = len(cells), dict[int, int]()
-        self._student = _column(cells, _STUDENT) or _name_columns(cells)
-        self._sheet = _column(cells, _SHEET)
+        self._student = _columns(cells, ["student"]) or _name_columns(cells)
+        self._sheet = _columns(cells, _SHEET)
         for column, cell in enumerate(cells):
             match = _QUESTION.fullmatch(folded(cell))
             if match and self._questions.setdefault(int(match[1]), column) != column:
@@ -93,7 +106,7 @@ class _Header:
         cells = cells + [""] * (self._width - len(cells))
         answers = {n: _unguarded(cells[column]) for n, column in self._questions.items()}
         letters = {n: _letters(column) for n, column in self._questions.items()}
-        student, sheet = _name(cells, self._student), _name(cells, self._sheet)
+        student, sheet = _joined(cells, self._student), _joined(cells, self._sheet)
         return Submission(student, sheet, answers, letters, place, any(cells[self._width :]))
 
 
@@ -106,35 +119,29 @@ def _rows(path: Path, encoding: str, is_header: Callable[[list[str]], bool]) -> 
 
 def _is_answers_header(cells: list[str]) -> bool:
     has_questions = any(_QUESTION.fullmatch(folded(cell)) for cell in cells)
-    return bool(_column(cells, _SHEET) and _name_columns(cells) and has_questions)
+    return bool(_columns(cells, _SHEET) and _name_columns(cells) and has_questions)
 
 
-def _column(cells: list[str], headings: Sequence[str]) -> list[int]:
-    """The position of the first of these headings that is there, in a list of one or none."""
+def _columns(cells: list[str], *wanted: Sequence[str]) -> list[int]:
+    """Where each wanted column is, by the first of its headings that is there. All, or none."""
     words = [" ".join(re.findall(r"[^\W_]+", folded(cell))) for cell in cells]
-    return [words.index(heading) for heading in headings if heading in words][:1]
+    found = [[words.index(x) for x in headings if x in words] for headings in wanted]
+    return [places[0] for places in found] if all(found) else []
 
 
 def _name_columns(cells: list[str]) -> list[int]:
     """The columns that make up a name, if this row is a header."""
-    first, last, name = (_column(cells, headings) for headings in (_FIRST, _LAST, _NAME))
-    if len(parts := (first + last + name if first else name + last)[:2]) == 2:
-        return parts
-    return name or _column(cells, _STUDENT) or first or last or _column(cells, _NUMBER)
+    ways = [(_FIRST, _LAST), (_FIRST, ["name"]), (["name"], _LAST), (_NAME,), (_STUDENT,)]
+    return next(filter(None, (_columns(cells, *way) for way in ways)), [])
 
 
-def _name(cells: list[str], columns: list[int]) -> str:
+def _joined(cells: list[str], columns: list[int]) -> str:
     return " ".join(_unguarded(cells[i]) for i in columns if i < len(cells) and cells[i])
 
 
 def _letters(column: int) -> str:
     """A spreadsheet's name for a column: A to Z, and then AA."""
     return (_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
-
-
-def person(name: str) -> tuple[str, ...]:
-    """The same for "Ada Lovelace" and "LOVELACE, Ada"."""
-    return tuple(sorted(folded(name).replace(",", " ").split()))
 
 
 def as_csv(rows: Iterable[Iterable[str | float]]) -> bytes:
