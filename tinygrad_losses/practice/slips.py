@@ -73,24 +73,17 @@ def backward_slips(trace: Trace) -> Iterator[Slip]:
     """The slips of the backward pass. Their number grows with the graph, and no faster."""
     leaving, arriving = defaultdict(list), defaultdict(list)
     formulas = {step: parse(trace.formula(step)) for step in trace.steps}
-    is_constant = {trace.output: True}  # whether a gradient is only a factor, like 1 / n
     for step in trace.steps:
         leaving[step.output].append(step)
         arriving[step.input].append(step)
-        constant = is_constant[step.output] and not formulas[step].symbols()
-        is_constant[step.input] = is_constant.get(step.input, True) and constant
+    made_of = _symbols_in_gradients(formulas)
+    learned = {trace.names[x] for x in trace.gradients}
 
     for node, steps in leaving.items():
         # A slip may spoil an operation's step to one input, or its steps to all of them.
         for group in _each_and_all(steps):
             yield from _of_factors(group, formulas[group[0]])
-            what = "taken without the incoming gradient"
-            # To forget a constant is to get the scale or the sign wrong. To forget the gradient
-            # at a sum is to have skipped the derivative before it.
-            is_factor = is_constant[node] or bool((np.abs(group[0].upstream) == 1).all())
-            flags = {"rare": is_factor or node.origin.op in (add, subtract)}
-            flags["unshowable"] = is_constant[node]
-            yield _slip("forgot upstream", what, group, wrong.local_alone, **flags)
+            yield _of_upstream(group, not made_of[node], learned.isdisjoint(made_of[node]))
             if node.origin.op in _PRODUCTS:
                 what = "taken with each factor's own value"
                 rare = len(group) < len(steps) or len(node.origin.tensors) < 2
@@ -108,6 +101,26 @@ def backward_slips(trace: Trace) -> Iterator[Slip]:
             if earlier := [step for step in leaving[y] if step.position != position]:
                 what = f"taken with {trace.names[new]} in place of {trace.names[w]}"
                 yield _slip("updated weight", what, earlier, wrong.beside(trace.values[new]))
+
+
+def _symbols_in_gradients(formulas: dict[Step, Formula]) -> dict[Node, set[str]]:
+    """For each tensor, the names in the local derivatives that its gradient is made of."""
+    symbols: dict[Node, set[str]] = defaultdict(set)
+    for step, formula in formulas.items():
+        symbols[step.input] |= symbols[step.output] | set(formula.symbols())
+    return symbols
+
+
+def _of_upstream(steps: list[Step], is_constant: bool, is_given: bool) -> Slip:
+    """The incoming gradient may be a constant, like 1 / n, or be given, like a target.
+
+    To forget a constant or a given -1 is to get the scale or the sign wrong. To forget the gradient
+    at a sum is to have skipped the derivative before it. Those are the commoner names.
+    """
+    is_sign = is_given and bool((np.abs(steps[0].upstream) == 1).all())
+    rare = is_constant or is_sign or steps[0].output.origin.op in (add, subtract)
+    what, how = "taken without the incoming gradient", wrong.local_alone
+    return _slip("forgot upstream", what, steps, how, rare=rare, unshowable=is_constant)
 
 
 def _of_factors(steps: list[Step], formula: Formula) -> Iterator[Slip]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -74,13 +73,9 @@ def _notes(results: list[Result]) -> list[str]:
     """Those without a grade come first. Students with the same note share a line."""
     groups = defaultdict(list)
     for result in sorted(results, key=lambda result: bool(result.marks)):
+        name = result.student or "no name"
         for note in result.notes:
-            who = (
-                f"{result.student or 'no name'} ({result.place})"
-                if result.place
-                else result.student
-            )
-            groups[note].append(who)
+            groups[note].append(f"{name} ({result.place})" if result.place else name)
     return [f"{'; '.join(who)}: {note}." for note, who in groups.items()]
 
 
@@ -100,10 +95,10 @@ def _summary(grades: list[float], lines: int) -> str:
 def _feedback(result: Result, marks: Marks) -> bytes:
     feedback, given = marks._feedback(), _given(result)
     title = f"{result.student}: {feedback.title()}" if result.student else feedback.title()
-    sections = {"Answers": [], "Given": [given], **feedback.sections(reveal=True)}
-    sections["Answers"] = [
-        Passage("", [*map(_numbered, itertools.count(1), sections["Answers"][0].rows)])
-    ]
+    later = dict(feedback.sections(reveal=True))
+    (verdicts,) = later.pop("Answers")
+    numbered = [_numbered(n, row) for n, row in enumerate(verdicts.rows, start=1)]
+    sections = {"Answers": [Passage("", numbered)], "Given": [given], **later}
     return page(
         "practice/exams/feedback.html", title=title, sheet=f"Sheet {result.sheet}",
         sections=sections, documents=documents,
