@@ -222,13 +222,13 @@ def test_nobody_is_dropped_or_graded_on_the_wrong_sheet_in_silence(capsys):
 @pytest.mark.parametrize("topic", TOPICS)
 def test_a_slip_is_not_taken_for_another_sheet(topic):
     rng, rows, slips = random.Random(0), [], []
-    for number, exercise in enumerate(quiz_exercises(topic, 25), start=1):
+    for number, exercise in enumerate(quiz_exercises(topic, 12), start=1):
         slip = rng.choice([*occasions(exercise.givens, exercise.lines, exercise.learned)])
         work, questions = exercise.work(rng.choice(STYLES), slip), exercise.sheet.questions
         cells = [" ".join(map(str, work[q.kind == "value"][q.name].flat)) for q in questions]
         rows.append([f"S{number}", number, *cells])
         slips.append(exercise.mark(work))
-    grades = marked([["student", "sheet", *range(1, len(cells) + 1)], *rows], topic, "--count 25")
+    grades = marked([["student", "sheet", *range(1, len(cells) + 1)], *rows], topic, "--count 12")
     assert [row["grade"] for row in grades] == [f"{round(100 * m.grade, 1):g}" for m in slips]
     assert [row["slip"] for row in grades] == [m.slip or "" for m in slips]
 

@@ -21,7 +21,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 PARTS = [
     "_allocator", "_text", "_files", "_contents", "_pages", "data", "engine", "_renamed",
     "losses", "info", "module", "nn", "optim",
-    "watch", "formulas", "checking", "compiler", "views",
+    "watch", "formulas", "checking", "compiler", "views", "_progress",
     "torch", "playground", "practice", "study", "cli", "__main__", "__init__",
 ]  # fmt: skip
 LAYER = {name: height for height, name in enumerate(PARTS)}
