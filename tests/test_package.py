@@ -107,6 +107,7 @@ for _ in range(200):
 print((model(test.features).data.argmax(axis=1) == test.labels).mean())
 """
     upper = PARTS[PARTS.index("watch") : PARTS.index("cli")]
+    upper.remove("_progress")  # a file, and no folder
     assert float(run_without(upper, ["-c", program], tmp_path)) >= 0.9
 
 

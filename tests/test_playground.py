@@ -6,6 +6,7 @@ import http.server
 import json
 import math
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -108,7 +109,7 @@ def check_the_race(page):
     assert read(",".join(shown)) == pytest.approx(logits[1], abs=0.006)
     page.click("text=The race")
     settled(page).get_by_role("button", name="Play").click()
-    page.get_by_text("step 8", exact=True).or_(page.get_by_text("step 40")).wait_for()
+    page.locator(".counter", has_text=re.compile(r"step \d\d")).wait_for()  # 10, or any later one
     page.get_by_role("button", name="Reset").click()
     assert settled(page).inner_text(".counter") == "step 0"
 
