@@ -56,9 +56,7 @@ class Quiz:
         self.topic, self.seed = topic, seed
         self._rng, self._must_show = np.random.default_rng(seed), _slips_to_show(topic)
         self._sheets: list[Worksheet] = []
-        self._faults: dict[
-            bytes, str
-        ] = {}  # why each draw so far would be refused if it came again
+        self._faults: dict[bytes, str] = {}  # why each draw so far would be refused next time
         self._refusals: Counter[str] = Counter()  # the faults of the draws since the last sheet
 
     def sheets(self, count: int) -> list[Worksheet]:

@@ -45,8 +45,13 @@ class Wording:
         self._blanks, self._figures = blanks, figures
 
     @cached_property
+    def numbers(self) -> Passage:
+        """The inputs and the constants."""
+        return Passage("", self._solution.givens().rows)
+
+    @cached_property
     def givens(self) -> Passage:
-        """The inputs, the constants and the task."""
+        """The same, and the task."""
         loss = self._trace.names[self._trace.output]
         task = f"A tensor's gradient is the derivative of {loss} by each of its elements. "
         if self._figures == FIGURES:
@@ -56,7 +61,7 @@ class Wording:
                 f"Keep {IN_WORDS[self._figures]} significant figures, since rounding errors grow "
                 "in this graph."
             )
-        return Passage("", [*self._solution.givens().rows, Row("", (task,))])
+        return Passage("", [*self.numbers.rows, Row("", (task,))])
 
     @cached_property
     def prompts(self) -> list[Prompt]:

@@ -93,7 +93,8 @@ def _summary(grades: list[float], lines: int) -> str:
 
 
 def _feedback(result: Result, marks: Marks) -> bytes:
-    feedback, given = marks._feedback(), _given(result)
+    assert result.worksheet
+    feedback, given = marks._feedback(), result.worksheet._wording.numbers
     title = f"{result.student}: {feedback.title()}" if result.student else feedback.title()
     later = dict(feedback.sections(reveal=True))
     (verdicts,) = later.pop("Answers")
@@ -109,12 +110,6 @@ def _numbered(number: int, verdict: Row) -> Row:
     if verdict.label == "note":
         return verdict
     return Row(f"{number}.", (f"The {verdict.label} of", *verdict.pieces))
-
-
-def _given(result: Result) -> Passage:
-    """The sheet's numbers, without its task."""
-    assert result.worksheet
-    return Passage("", result.worksheet._wording.givens.rows[:-1])
 
 
 def _spread(grades: list[float]) -> list[Bar]:
@@ -154,5 +149,6 @@ def _examples(graded: list[tuple[Result, Marks]]) -> list[tuple[str, str, list[P
         result, marks = cases[0]
         working = marks._feedback().sections(reveal=True)["The first wrong answer"]
         assert result.worksheet
-        examples.append((slip, result.worksheet._wording.sketch.svg(), [_given(result), *working]))
+        wording = result.worksheet._wording
+        examples.append((slip, wording.sketch.svg(), [wording.numbers, *working]))
     return examples

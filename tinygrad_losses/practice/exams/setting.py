@@ -16,6 +16,7 @@ from ..._pages import page
 from ..._progress import progress_bar
 from ..._text import listed, number, plural
 from ...formulas.latex import prose
+from ...formulas.printer import as_text
 from ...views import documents
 from ..quizzes import Quiz
 from ..sheets import Worksheet
@@ -96,10 +97,16 @@ def _for_students(quiz: Quiz, copies: list[Copy]) -> dict[str, bytes]:
     }
     names = page_names((copy.student, copy.number) for copy in copies)
     for name, copy in zip(names, copies, strict=True):
-        identity = f"{name} {body(copy.wording, copy.columns)}".encode()
-        keys = {"current": f"tinygrad-losses exam {sha256(identity).hexdigest()[:16]}"}
+        keys = {"current": _storage_key(name, copy.wording)}
         texts[name] = _page("page.html", copy.title, copy=copy, keys=keys, topic=quiz.topic.name)
     return {name: text.encode() for name, text in texts.items()}
+
+
+def _storage_key(file: str, wording: Wording) -> str:
+    """Where a browser keeps a page's answers. Saved answers are lost if this changes."""
+    asked = [as_text(part) for prompt in wording.prompts for part in prompt.asked]
+    identity = f"{file} {documents.passage_as_text(wording.numbers)} {asked}"
+    return f"tinygrad-losses exam {sha256(identity.encode()).hexdigest()[:16]}"
 
 
 def _name_line(copy: Copy) -> str:
