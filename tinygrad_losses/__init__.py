@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from . import data, study
     from .compiler.step import compile
     from .checking.gradient_check import gradcheck
+    from .practice.assignment.checker import check_engine
     from .practice.marking import mark
     from .practice.quizzes import quiz
     from .practice.sheets import worksheet
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
     from .views.explanation import explain
 else:
     _HOMES = {
+        "check_engine": ".practice.assignment.checker",
         "compile": ".compiler.step",
         "draw": ".views.drawing",
         "explain": ".views.explanation",
@@ -82,6 +84,7 @@ __all__ = [
     "binary_cross_entropy",
     "binary_cross_entropy_with_logits",
     "broadcast_to",
+    "check_engine",
     "clip",
     "compile",
     "concatenate",

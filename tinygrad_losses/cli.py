@@ -135,6 +135,35 @@ def _mark(options: argparse.Namespace) -> None:
     _say(f"\nWrote grades.csv, report.html and each student's feedback into {printable(out)}")
 
 
+def _assignment(options: argparse.Namespace) -> None:
+    from .practice.assignment.handing_out import hand_out
+
+    check_folder(options.out)
+    for path, is_new in hand_out(options.out).items():
+        _say(printable(f"Wrote {path}" if is_new else f"Left {path} as it is"))
+    command = shlex.join([PROGRAM, "check", str(options.out / "engine.py")])
+    _say(f"Start with the handout. To see how far you are: {printable(command)}")
+
+
+def _check(options: argparse.Namespace) -> None:
+    from .practice.assignment.submissions import check_class, check_files, find_submissions
+
+    is_class = options.path.is_dir()
+    out = options.out or (Path("out") if is_class else None)
+    if out:
+        check_folder(out)
+    submissions, notes = find_submissions(options.path, out)
+    reports = check_files(submissions, options.time_limit)
+    if not is_class:
+        _say(str(reports[0]))
+    if out:
+        summary, notes = check_class(submissions, reports, notes, out)
+        if is_class:
+            _say(summary)
+            _list(notes)
+        _say(f"\nWrote grades.csv, report.html and each student's feedback into {printable(out)}")
+
+
 def _quiz_and_roster(options: argparse.Namespace) -> tuple[Quiz, list[str]]:
     from .practice.exams.tables import read_roster
     from .practice.quizzes import Quiz
@@ -195,6 +224,8 @@ def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
         ("explain", "work through the backward pass for one sample", _explain_options),
         ("quiz", "write worksheets or an exam on a topic, and their keys", _quiz_options),
         ("mark", "mark a class's answers, and write grades and feedback", _mark_options),
+        ("assignment", "write a starter engine.py and its handout", _assignment_options),
+        ("check", "check a student's engine, or grade a folder of them", _check_options),
         ("play", "open the playground, or write it as a static site", _play_options),
         ("compare", "train a small network with each loss, and report which does better",
          _compare_options),
@@ -229,6 +260,20 @@ def _mark_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("answers", nargs="+", type=Path, metavar="ANSWERS", help="tables, or folders of them")
     add("--out", type=Path, default="out", metavar="DIR", help="for the grades (default: out)")
+
+
+def _assignment_options(command: argparse.ArgumentParser) -> None:
+    command.set_defaults(run=_assignment)
+    add = command.add_argument
+    add("--out", type=Path, default="out", metavar="DIR", help="for the files (default: out)")
+
+
+def _check_options(command: argparse.ArgumentParser) -> None:
+    command.set_defaults(run=_check)
+    add = command.add_argument
+    add("path", type=Path, metavar="FILE|FOLDER", help="this runs the code, and is no sandbox")
+    add("--time-limit", type=float, default=15, metavar="SECONDS", help="per file (default: 15)")
+    add("--out", type=Path, metavar="DIR", help="for grades and feedback (a folder's default: out)")
 
 
 def _add_class(command: argparse.ArgumentParser, count_help: str, roster_help: str) -> None:

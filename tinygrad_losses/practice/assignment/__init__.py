@@ -1,0 +1,1 @@
+"""The assignment in which students write an engine, and the checker that finds its bugs."""

@@ -1,0 +1,236 @@
+"""What the checker tells a student: each stage, and the smallest example of the first bug."""
+
+from __future__ import annotations
+
+import statistics
+import textwrap
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..._pages import page
+from ..._text import listed
+from ...views.documents import WIDTH
+from ...views.sketch import Box, Sketch
+from . import training
+from .bugs import Bug, shown
+from .running import Outcome, Status, described
+from .stages import ARRAYS, STAGES
+
+OUT_OF_TIME = "out of time"
+# Each says what is true of backprop, and leaves the code to the student.
+LESSONS = {
+    "no seed": "Backprop starts from the gradient of the output with respect to itself. How far "
+    "does L move when L is nudged?",
+    "wrong rule": "Work this derivative out on paper. Watch its sign, which input it is for, and "
+    "whether its formula needs the input or the output.",
+    "forgot upstream": "The chain rule multiplies each local derivative by the gradient that "
+    "arrives from the output. An operation alone cannot show this, since there it is 1.",
+    "reflected operator": "With a number on the left, Python calls a method of the value on the "
+    "right, so self is the second operand. Unlike + and *, this operation minds the order.",
+    "overwrites": "A value that is used more than once affects the output by every route, so its "
+    "gradient is the sum of what they all send back.",
+    "wrong order": "A value may pass its gradient on only once it is whole: after every operation "
+    "that used the value has had its turn.",
+    "visits twice": "A value's gradient holds everything that has arrived so far, so it may be "
+    "passed on only once, when it is whole.",
+    "unsummed broadcast": "Broadcasting uses an element in many places, and routes add. So a "
+    "gradient is summed over the copies, until it has the shape of its own value.",
+    "transpose": "Write out one element of the product as a sum, and see which index runs in each "
+    "gradient. With matrices that are not square, only one arrangement has the right shape.",
+}
+
+
+@dataclass(frozen=True)
+class Stage:
+    """How an engine fared in one stage."""
+
+    name: str
+    status: Status
+    passed: int = 0
+    checks: int = 0
+    note: str = ""
+
+    @classmethod
+    def of(cls, number: int, passed: int, checks: int, failed: bool, lacks: list[str]) -> Stage:
+        status: Status = "failed" if failed else "missing" if lacks else "passed"
+        note = f"needs {listed(dict.fromkeys(lacks), most=4)}" if lacks else ""
+        return cls(STAGES[number], status, passed, checks, note)
+
+    @property
+    def summary(self) -> str:
+        count = f"{self.passed} of {self.checks} checks" if self.passed or not self.note else ""
+        return "; ".join(filter(None, [count if self.checks else "", self.note]))
+
+
+@dataclass(frozen=True)
+class Example:
+    """A failure, with the code that shows it and a box for each value of its graph."""
+
+    stage: int
+    problem: str
+    code: str = ""
+    sketch: Sketch | None = None
+    explanation: tuple[str, ...] = ()
+    bug: str | None = None
+
+    @property
+    def heading(self) -> str:
+        return f"Stage {self.stage}: {self.bug}" if self.bug else f"Stage {self.stage} fails"
+
+
+def example_of(outcome: Outcome, bug: Bug | None, is_a_symptom: bool = False) -> Example:
+    """A failed check, in words, in code and as a graph."""
+    check = outcome.check
+    code = [f"{name} = Value({_literal(x)})" for name, x in check.leaves.items()]
+    code += [f"{name} = {expression}" for name, expression in check.lines.items()]
+    if any(isinstance(x, list) for x in check.leaves.values()):
+        code.insert(0, "import numpy as np\n")
+    if outcome.wrong_values:
+        x = outcome.wrong_values[0]
+        yours, right = shown(outcome.values[x]), shown(outcome.ours[x].value)
+        problem = f"The value of {x} is {yours}, but should be {right}."
+        code.append(f"print({x}.data)  # should be {right}")
+    else:
+        code += [f"{check.output}.backward()"] if outcome.values else []
+        problem = f"This stops: {described(outcome.error)}." if outcome.error else ""
+        for x in outcome.wrong_gradients:
+            yours, right = shown(outcome.gradients[x]), shown(outcome.right[x])
+            problem = problem or f"The gradient of {x} is {yours}, but should be {right}."
+            code.append(f"print({x}.grad)  # should be {right}")
+    if outcome.varies:
+        problem += " It comes out right on some runs, as when an order is taken from a set."
+
+    explanation = [bug.why] if bug else []
+    if bug and bug.name:
+        explanation.append(LESSONS[bug.name])
+    elif is_a_symptom:
+        explanation.append(
+            "Your engine makes this out of smaller steps, so the bug below may be the cause. "
+            "Mend that one first."
+        )
+    elif not bug and outcome.wrong_gradients:
+        explanation.append(
+            "No one bug that we know accounts for this. Work back from the output, to the first "
+            "gradient that differs: the step that made it is the place to look."
+        )
+    name = bug.name if bug else None
+    sketch = _sketch(outcome, name) if outcome.values else None
+    return Example(check.stage, problem, "\n".join(code), sketch, tuple(explanation), name)
+
+
+def _literal(x: object) -> str:
+    return f"np.array({x})" if isinstance(x, list) else str(x)
+
+
+def _sketch(outcome: Outcome, bug: str | None) -> Sketch:
+    check, names, sketch = outcome.check, list(outcome.ours), Sketch()
+    for name, tensor in outcome.ours.items():
+        rows = {"value": tensor.value}
+        if outcome.wrong_values:
+            rows = {"your value": outcome.values[name], "right value": tensor.value}
+        elif check.has_gradients:
+            yours = outcome.gradients.get(name)
+            # A right engine need not keep the gradients in between, so a 0 there says nothing.
+            if yours is not None and (name in check.leaves or np.any(yours) or bug == "no seed"):
+                rows["your grad"] = yours
+            rows["right grad"] = outcome.right[name]
+        texts = {label: shown(array) for label, array in rows.items()}
+        width = max(map(len, texts))
+        lines = [f"{label:{width}} {text}" for label, text in texts.items()]
+        heading = f"{name} = {check.lines[name]}" if name in check.lines else name
+        is_wrong = name in outcome.wrong_values + outcome.wrong_gradients
+        sketch.boxes.append(Box([heading, *lines], style="faulty" if is_wrong else ""))
+        sketch.edges += [(names.index(x), names.index(name)) for x in check.inputs(name)]
+    return sketch
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """The verdict on an engine. Print it, or let a notebook show it."""
+
+    stages: list[Stage]
+    _examples: list[Example] = field(default_factory=list)
+    _curves: dict[str, dict[int, float]] = field(default_factory=dict)
+    _refusal: str = ""
+
+    @classmethod
+    def refusing(cls, reason: str) -> Report:
+        """For an engine that could not be checked at all."""
+        return cls([Stage(name, "missing") for name in STAGES.values()], _refusal=reason)
+
+    @property
+    def grade(self) -> float:
+        """From 0 to 1: the share of checks passed, with the same weight for stages 1 to 7."""
+        required = self.stages[: ARRAYS - 1]
+        return statistics.fmean(stage.passed / max(stage.checks, 1) for stage in required)
+
+    @property
+    def bug(self) -> str | None:
+        """The name of the first bug, if one fits."""
+        return self._examples[-1].bug if self._examples else None
+
+    @property
+    def _title(self) -> str:
+        passed = sum(stage.status == "passed" for stage in self.stages[: ARRAYS - 1])
+        return f"{passed} of {ARRAYS - 1} stages passed, for a grade of {self.grade:.0%}"
+
+    @property
+    def _remark(self) -> str:
+        """What a lecturer should know, beside the grade."""
+        late = [n for n, stage in enumerate(self.stages, 1) if stage.note == OUT_OF_TIME]
+        return f"ran out of time in stage {late[0]}" if late else self._refusal
+
+    @property
+    def _training(self) -> tuple[str, list[list[str]]] | None:
+        """What the student's engine made of Iris, in words and as a table."""
+        if len(self._curves) < 2:
+            return None
+        ce, mse = self._curves["CE"], self._curves["MSE"]
+        text = (
+            "A tiny network starts out saturated: sure that every flower is a setosa. Your engine "
+            f"trained it once with each loss, at the same rate. After {training.STEPS} steps it "
+            f"has {ce[training.STEPS]:.0%} of the flowers right with CE, and "
+            f"{mse[training.STEPS]:.0%} with MSE. This start is a stress test: for ordinary "
+            "starts and tuned rates, run tinygrad-losses compare."
+        )
+        rows = [
+            [loss, *(f"{x:.0%}" for x in curve.values())] for loss, curve in self._curves.items()
+        ]
+        return text, [["Step", *map(str, ce)], *rows]
+
+    def __repr__(self) -> str:
+        if self._refusal:
+            return _wrapped(f"This engine earns 0%, since {self._refusal}.")
+        stages = [[f"{n}. {s.name}", s.status, s.summary] for n, s in enumerate(self.stages, 1)]
+        blocks = [_underlined(self._title, "="), _table(stages)]
+        for example in self._examples:
+            blocks += [_underlined(example.heading), _wrapped(example.problem)]
+            blocks.append(textwrap.indent(example.code, "    "))
+            blocks.append(
+                _table([box.lines for box in example.sketch.boxes]) if example.sketch else ""
+            )
+            blocks += map(_wrapped, example.explanation)
+        if self._training:
+            text, rows = self._training
+            blocks += [_underlined("Your engine on Iris"), _wrapped(text), _table(rows)]
+        return "\n\n".join(filter(None, blocks))
+
+    def _repr_html_(self) -> str:
+        return page("practice/assignment/notebook.html", report=self)
+
+
+def _underlined(title: str, line: str = "-") -> str:
+    return f"{title}\n{line * len(title)}"
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, WIDTH, break_long_words=False)
+
+
+def _table(rows: list[list[str]]) -> str:
+    columns = max(map(len, rows))
+    # A box without the student's gradient leaves a gap before its last line.
+    rows = [[*row[:-1], *[""] * (columns - len(row)), row[-1]] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
