@@ -1,5 +1,5 @@
 # %% [markdown]
-# # Lesson 8. CE against MSE on Iris
+# # Lesson 11. CE against MSE on Iris
 #
 # **Does any of this matter for a real network?**
 #
@@ -11,7 +11,7 @@
 import argparse
 from pathlib import Path
 
-parser = argparse.ArgumentParser(description="Lesson 8. CE against MSE on Iris")
+parser = argparse.ArgumentParser(description="Lesson 11. CE against MSE on Iris")
 parser.add_argument("--out", type=Path, default="out", help="where the pictures go")
 (out := parser.parse_args().out).mkdir(parents=True, exist_ok=True)
 
@@ -68,7 +68,7 @@ _ = axes.legend()
 # ## A fair comparison
 #
 # CE looks faster. There are two reasons for doubt. One run may be luck, so we take 30 seeds. And
-# MSE's gradients are smaller, which a larger rate can make up for (lesson 1b), so MSE also gets
+# MSE's gradients are smaller, which a larger rate can make up for (lesson 3), so MSE also gets
 # three times the rate.
 #
 # We add a stress test, too. The *saturated* start multiplies the last layer's weights by 20, so
@@ -94,7 +94,7 @@ curves
 #
 # Here is the gradient that each flower sends to its logits, before any training. On the left, where
 # the network is most wrong, CE's $q - y$ is at its largest. MSE's has passed through the flat
-# softmax of lesson 6, and no rate makes up for a factor that differs from flower to flower.
+# softmax of lesson 9, and no rate makes up for a factor that differs from flower to flower.
 
 # %%
 untrained = [prepare(seed, scale=20)[:2] for seed in range(5)]
@@ -141,6 +141,22 @@ answers = {}  # such as {"x": [1, -1]}
 if answers:
     marks = tl.mark(tl.cross_entropy(x, 1), answers)
     print(marks.text(reveal=False))  # once you have tried, print(marks) shows the working
+
+# %% [markdown]
+# **3.** In code. Write the MSE of a batch's softmax yourself, with `tl.exp`, `tl.sum`, `tl.mean`
+# and arithmetic. It needs no backward pass of its own. Then hand it to `run`.
+
+
+# %%
+def my_mse(logits, labels):
+    """A tensor with one number. `logits` has a row for each flower."""
+    return None  # your code
+
+
+batch, species = tl.Tensor([[2, 0, -1], [0.5, 1, 3]], requires_grad=True), np.array([1, 2])
+if (mine := my_mse(batch, species)) is not None:
+    mine.backward()
+    print(tl.mark(mse(batch, species), {"batch": batch.grad}, figures=8).text(reveal=False))
 
 # %% [markdown]
 # Then put `tl.optim.Adam` with a rate of 0.03 into the loop. How much of the gap is left?

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from urllib.parse import parse_qsl
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from samples import text_size_on_a_slide
@@ -24,44 +25,75 @@ each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.n
 
 # From hand calculation, closed forms, and Nielsen's figures recomputed.
 CLAIMS = {
-    "1_backprop": [r"6 \+ 16 = 22\.", r"22\.0000 times"],
-    "1b_gradient_descent": [r"1\.557\n.*2\.999\n.*-0\.702\n.*2\.999"],  # 3 - 2 (1 - 2 rate)⁸
-    "2_mae_and_mse": [
+    "01_backprop": [r"6 \+ 16 = 22\.", r"22\.0000 times"],
+    "02_your_own_engine": [r"is 31, and by hand 2ab \+ 1 is 31", "Stage 5: wrong order"],
+    "03_gradient_descent": [r"1\.557\n.*2\.999\n.*-0\.702\n.*2\.999"],  # 3 - 2 (1 - 2 rate)⁸
+    "04_mae_and_mse": [
         r"MSE: slope 0\.\d+\nMAE: slope 1\.9\d\n",
         r"constant (\S+)\n.*constant (\S+)\nThe mean is \1, and the median \2\.",
     ],
-    "2b_hidden_layer": ["All right: True", "as G: unsummed broadcast"],
-    "3_information": [
+    "05_hidden_layer": ["All right: True", "as G: unsummed broadcast"],
+    "06_information": [
         r"0\.125: 3\.0 bits", r"0\.469 bits \(0\.141", r"1, 2, 1\n.*1\.414, 1\.414, 1\.414",
         r"1\.000 bits, H \+ KL = 0\.469 \+ 0\.531", r"KL\(q, p\) = 0\.737", r"2\.536, .* 1\.268",
     ],
-    "4_softmax_by_hand": [
+    "07_softmax_by_hand": [
         r"gradient (\[.*\])\nq - y +\1\n", r"exp made the first inf",
         r"stable +loss 1000 +gradient \[ 1\. -1\.  0\.\]",
     ],
-    "5_maximum_likelihood": [
+    "08_maximum_likelihood": [
         r"Binary CE: +(\S+)\n-log\(likelihood\) / n: \1\n", r"Descent: +(.*)\nClosed form: \1\n",
         r"KL\(p, q\): mean 0\.00, deviation 2\.09", r"KL\(q, p\): mean 2\.00, deviation 0\.60",
     ],
-    "6_why_mse_stalls": [r"0\.82 to 0\.09396", r"0\.98 to 0\.20285"],
-    "7_your_own_loss": [r"failed: .*rule of hasty.*\ngradcheck passed", r"d_q_true = .* fade"],
-    "9_inside_pytorch": [r"tensor\(\[0, 1, 1, 0\]\)", "log_softmax.*\npassed", "a second time"],
+    "09_why_mse_stalls": [r"0\.82 to 0\.09396", r"0\.98 to 0\.20285"],
+    "10_your_own_loss": [r"failed: .*rule of hasty.*\ngradcheck passed", r"d_q_true = .* fade"],
+    "12_inside_pytorch": [r"tensor\(\[0, 1, 1, 0\]\)", "log_softmax.*\npassed", "a second time"],
     "iris_ce_vs_mse": [r"1\.4 for CE and 0\.002 for MSE"],
 }  # fmt: skip
 # Each lesson's `answers`, worked out on paper from the lesson's own formulas.
 SOLUTIONS = {
-    "1_backprop": '{"p": 7, "q": -8}',
-    "1b_gradient_descent": '{"value": 5, "gradient": 16}',
-    "2_mae_and_mse": '{"error": [0.25, 0.25, -0.25, -0.25], "c": 0}',
-    "2b_hidden_layer": '{"Z": (g := by_hand["H"] * (Z.data > 0)), "W1": X.T @ g, "b1": g.sum(0)}',
-    "3_information": '{"q": [-1.5, -0.5]}',
-    "4_softmax_by_hand": '{"scores": [-0.9, 0.2, 0.7]}',
-    "5_maximum_likelihood": '{"z": -0.5, "slope": -1}',
-    "6_why_mse_stalls": '{"h": 10, "z": 0.9}',
-    "7_your_own_loss": '{"q": -2.19}',
-    "9_inside_pytorch": '{"scores": [[-0.25, 0.25], [0.25, -0.25]]}',
+    "01_backprop": '{"p": 7, "q": -8}',
+    "02_your_own_engine": '{"x": 108}',
+    "03_gradient_descent": '{"value": 5, "gradient": 16}',
+    "04_mae_and_mse": '{"error": [0.25, 0.25, -0.25, -0.25], "c": 0}',
+    "05_hidden_layer": '{"Z": (g := by_hand["H"] * (Z.data > 0)), "W1": X.T @ g, "b1": g.sum(0)}',
+    "06_information": '{"q": [-1.5, -0.5]}',
+    "07_softmax_by_hand": '{"scores": [-0.9, 0.2, 0.7]}',
+    "08_maximum_likelihood": '{"z": -0.5, "slope": -1}',
+    "09_why_mse_stalls": '{"h": 10, "z": 0.9}',
+    "10_your_own_loss": '{"q": -2.19}',
+    "12_inside_pytorch": '{"scores": [[-0.25, 0.25], [0.25, -0.25]]}',
     "iris_ce_vs_mse": '{"x": [0.9, -0.9]}',
 }
+# The exercise in code: a right body for its function, and one with a likely slip.
+CODE = {
+    "01_backprop": (
+        'g = 2 * (a * b + a); return {"a": g * b + g, "b": g * a}', (" + g,", ","),
+    ),
+    "02_your_own_engine": (
+        "depth = lambda y: 1 + max([depth(x) for x, _ in y.routes], default=0); "
+        "every = lambda y: {y}.union(*[every(x) for x, _ in y.routes]); "
+        "return sorted(every(output), key=depth)[::-1]", ("[::-1]", ""),
+    ),
+    "03_gradient_descent": ("return 3 + (w - 3) * (1 - 8 * rate) ** steps", ("8", "4")),
+    "04_mae_and_mse": ("return np.clip(prediction - target, -1, 1) / len(target)", ("-1", "-9")),
+    "05_hidden_layer": ('return {"X": G @ W.T, "W": X.T @ G, "b": G.sum(0)}', ("sum", "mean")),
+    "06_information": ("return np.sum(p[p > 0] * np.log((p / q)[p > 0]))", ("log", "log2")),
+    "07_softmax_by_hand": (
+        "e = np.exp(logits - logits.max()); return e / e.sum() - np.eye(3)[label]",
+        (") - ", ") + "),
+    ),
+    "08_maximum_likelihood": ("return X.T @ (1 / (1 + np.exp(-X @ w)) - y) / 3", (" / 3", "")),
+    "09_why_mse_stalls": ("h = 1 / (1 + np.exp(-z)); return (h - y) * h * (1 - h)", (" * h", "")),
+    "10_your_own_loss": ("return g * -2 * q", ("g * ", "")),
+    "iris_ce_vs_mse": (
+        "e = tl.exp(logits); q = e / tl.sum(e, axis=1, keepdims=True); "
+        "return tl.mean((q - np.eye(3)[labels]) ** 2)", ("axis=1", "axis=0"),
+    ),
+    "12_inside_pytorch": (
+        "return (scores.exp().sum(1).log() - scores[[0, 1], classes]).mean()", ("mean", "sum"),
+    ),
+}  # fmt: skip
 
 
 def assert_the_claims_hold(text):
@@ -112,6 +144,25 @@ def test_its_exercise_can_be_solved_and_its_graphs_fit_a_slide(
     runpy.run_path(str(tmp_path / lesson.name))
     assert re.search(r"(\d) of \1 marks?: all right", capsys.readouterr().out)
     assert all(text_size_on_a_slide(drawing._repr_svg_()) >= 16 for drawing in drawn)
+
+
+@each_lesson
+def test_its_exercise_in_code_tells_a_right_answer_from_a_slip(
+    lesson, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr(sys, "argv", [lesson.name, "--out", str(tmp_path)])
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    source = lesson.read_text(encoding="utf-8").replace("seed in range(30)", "seed in range(1)")
+    source = source[: source.rindex('# %% tags=["script"]')]  # nothing need be saved
+    body, slip = CODE[lesson.stem]
+    for code, is_right in [(body, True), (body.replace(*slip), False)]:
+        solved = source.replace("return None  # your code", code)
+        (tmp_path / lesson.name).write_text(solved, encoding="utf-8")
+        runpy.run_path(str(tmp_path / lesson.name))
+        said = capsys.readouterr().out[-2500:]
+        verdicts = re.findall(r"\d marks?(?:: all right)?|gradcheck \w+|The order +\w+", said)
+        assert verdicts[-1].endswith(("all right", "passed")) == is_right
+        plt.close("all")
 
 
 @each_lesson
