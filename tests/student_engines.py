@@ -201,7 +201,8 @@ class Engine(NamedTuple):
     def source(self):
         is_array = self.style == "arrays"
         walk = WRONG_WALKS[self.bug][self.variant] if self.bug in WRONG_WALKS else SORTED
-        seed = "0.0" if self.bug == "no seed" else "1.0"
+        # The seed is left as it was, or set to 0.
+        seed = ("self.grad", "0.0")[self.variant] if self.bug == "no seed" else "1.0"
         order = "walk(self)" if self.bug in WRONG_WALKS else "reversed(Value.tape)"
         parts = [
             f"import numpy as np\nM = np\n{UNBROADCAST}" if is_array else "import math as M",
@@ -231,7 +232,7 @@ def right_engines():
 def buggy_engines():
     for style, builds in itertools.product(STYLES, (False, True)):
         right = Engine(style, builds)
-        plants = [("no seed", "all", 0), ("wrong rule", "all", 0), ("wrong rule", "all", 1)]
+        plants = [(bug, "all", i) for bug in ("no seed", "wrong rule") for i in (0, 1)]
         for name in right.operations():
             wrong = OPERATIONS[name][2] if name in OPERATIONS else [0]
             plants += [("wrong rule", name, i) for i in range(len(wrong))]

@@ -19,7 +19,7 @@ from tinygrad_losses.practice.assignment import training
 RIGHT = Engine("closures").source()
 # One engine for each bug, the stage that shows it, and numbers worked out by hand.
 BUGS = {
-    "no seed": (Engine("slopes", bug="no seed"), 2, "L.grad is 0 after backward()"),
+    "no seed": (Engine("slopes", bug="no seed"), 2, "starts from 0"),
     "wrong rule": (Engine("tape", False, "wrong rule", "mul"), 2, "Yours is 3, but .* slope of 5"),
     "reflected operator": (Engine("tape", False, "reflected operator"), 2, "3, but should be -3"),
     "forgot upstream": (Engine("slopes", False, "forgot upstream", "mul"), 3, "alone, 5, .* is 7"),
@@ -110,7 +110,27 @@ def test_what_an_engine_lacks_is_missing():
     value.tanh = lambda self: None
     report = tl.check_engine(value)
     assert (statuses(report), report.bug) == ("pmpppmmm", None)
-    assert "needs a.log(), a.tanh(), a + 2" in str(report)
+    assert "needs a.log(), a.tanh() to return a value, a + 2" in str(report)
+
+
+@pytest.mark.parametrize(
+    "new", ["pass", "self.grad = 1.0", "self.grad = 1.0; self.step(); self.step()"]
+)
+def test_a_fault_in_backward_is_not_blamed_on_the_rules(new):
+    value = loaded(f"{RIGHT}\ndef backward(self): {new}\nValue.backward = backward")
+    report = tl.check_engine(value)
+    assert report.bug is None and "look at backward() before" in " ".join(str(report).split())
+
+
+def test_an_order_taken_from_a_set_gets_the_same_grade_every_time():
+    source = RIGHT.replace("in walk(self)", "in set(walk(self))")
+    assert len({tl.check_engine(loaded(source)).grade for _ in range(3)}) == 1
+
+
+def test_a_crash_in_an_operation_with_a_number_is_no_lack():
+    value = loaded(RIGHT)
+    value.__pow__ = lambda self, n: tuple(self)
+    assert "not iterable" in str(tl.check_engine(value))
 
 
 def test_an_engine_for_arrays_needs_no_sum():
@@ -199,6 +219,8 @@ CLASS = {
     "empty.py": ("", 0, "no class called Value"),
     "imports.py": ("from tinygrad_losses import Tensor as Value", 0, "not your own"),
     "facade.py": ("from tinygrad_losses.torch import tensor as Value", 0, "not your own"),
+    "copies.py": ("from buggy import Value", 0, "not your own"),
+    "both/engine.py": ("from .parts import Value", 100, "Graded engine.py, and not"),
     "wraps.py": (WRAPPER, 0, "not your own"),
 }
 
@@ -219,6 +241,7 @@ def test_a_class_is_graded_and_one_students_accident_costs_nobody_else(tmp_path,
     more = {
         "buggy.py": BUGS["overwrites"][0].source(),
         "ada.ipynb": "{}",
+        "both/parts.py": RIGHT,
         "two/a.py": "",
         "two/b.py": "",
     }
@@ -227,13 +250,14 @@ def test_a_class_is_graded_and_one_students_accident_costs_nobody_else(tmp_path,
     for name, (_, expected, note) in CLASS.items():
         row = rows[name.split("/")[0].removesuffix(".py")]
         assert float(row["grade"]) == expected and note in row["note"], row
-    assert rows["starter"]["grade"] == "0"
-    assert (rows["buggy"]["bug"], rows["buggy"]["first_failed"]) == ("overwrites", "4")
+    assert (rows["starter"]["grade"], rows["starter"]["stuck_at"]) == ("0", "1")
+    assert rows["two"]["grade"] == ""
+    assert (rows["buggy"]["bug"], rows["buggy"]["stuck_at"]) == ("overwrites", "4")
     said = capsys.readouterr().out
     assert "ada.ipynb is not a .py file" in said and "has a.py and b.py" in said
     pages = {p.name: p.read_text(encoding="utf-8") for p in (tmp_path / "out").rglob("*.html")}
-    assert len(pages) == len(rows) + 1 and "<b>" not in pages["right-b.html"]
-    assert "Overwrites: an example" in pages["report.html"] and "3 of 13" in pages["report.html"]
+    assert len(pages) == len(rows) and "<b>" not in pages["right-b.html"]
+    assert "Overwrites: an example" in pages["report.html"] and "4 of 16" in pages["report.html"]
 
 
 def test_pytorch_in_disguise_earns_nothing_but_importing_it_is_harmless():

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from . import __version__
-from ._files import check_folder
+from ._files import check_folder, write_files
 from ._text import listed, plural, printable
 from .data import load_csv, load_iris
 from .engine.tensor import Tensor
@@ -146,22 +146,25 @@ def _assignment(options: argparse.Namespace) -> None:
 
 
 def _check(options: argparse.Namespace) -> None:
-    from .practice.assignment.submissions import check_class, check_files, find_submissions
+    from .practice.assignment import submissions as handed_in
 
     is_class = options.path.is_dir()
     out = options.out or (Path("out") if is_class else None)
     if out:
         check_folder(out)
-    submissions, notes = find_submissions(options.path, out)
-    reports = check_files(submissions, options.time_limit)
-    if not is_class:
-        _say(str(reports[0]))
-    if out:
-        summary, notes = check_class(submissions, reports, notes, out)
-        if is_class:
-            _say(summary)
-            _list(notes)
+    submissions, notes = handed_in.find_submissions(options.path, out)
+    reports = handed_in.check_files(submissions, options.time_limit)
+    if out and is_class:
+        summary, notes = handed_in.check_class(submissions, reports, notes, out)
+        _say(summary)
+        _list(notes)
         _say(f"\nWrote grades.csv, report.html and each student's feedback into {printable(out)}")
+        return
+    _say(str(reports[0]))
+    if out:
+        page = handed_in.feedback_page(submissions[0].student, reports[0])
+        write_files({out / "feedback.html": page.encode(errors="replace")})
+        _say(f"\nWrote {printable(out / 'feedback.html')}")
 
 
 def _quiz_and_roster(options: argparse.Namespace) -> tuple[Quiz, list[str]]:

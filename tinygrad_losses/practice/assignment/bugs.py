@@ -12,7 +12,7 @@ import numpy as np
 from ...engine.backprop import apply_rule, backpropagate, on_arrays
 from ...engine.graph import Node, topological_order
 from ...views import notation
-from .running import Outcome, agree
+from .running import Outcome, agree, on_ours
 
 Edge = tuple[Node, int]  # an operation's result, and the position of one of its inputs
 
@@ -48,9 +48,11 @@ def diagnose(failure: Outcome, outcomes: Sequence[Outcome]) -> Bug | None:
         return found[0] if len(found) == 1 else None
     if failure.error:
         return None
-    if "reflected operator" in check.suspects and (bug := _reflected(failure)):
-        return bug
-    return _wrong_rule(failure) if "wrong rule" in check.suspects else _stops(failure)
+    if "wrong rule" in check.suspects:
+        return _not_the_rules(failure, outcomes) or _wrong_rule(failure)
+    return (
+        _stops(failure) or _starts_again(failure) or (Bug(None, check.hint) if check.hint else None)
+    )
 
 
 def shown(array: np.ndarray) -> str:
@@ -93,26 +95,47 @@ def _first_line(outcome: Outcome) -> tuple[str, Node, str]:
 
 def _no_seed(failure: Outcome, outcomes: Sequence[Outcome]) -> Bug | None:
     def fits(outcome: Outcome) -> bool:
-        seed = outcome.gradients["L"]
+        seed, again = outcome.gradients["L"], outcome.second_pass
+        if _fits(outcome, {}, 0):  # a backward() that does nothing gives zeros too
+            return bool(again) and _fits(replace(outcome, gradients=again), {})
         return seed.ndim == 0 and seed != 1 and _fits(outcome, {}, float(seed))
 
-    alone = [other for other in outcomes if other.check.stage == 2 and other.gradients]
-    if failure.gradients and fits(failure) and 2 * sum(map(fits, alone)) > len(alone):
-        seed = shown(failure.gradients["L"])
-        why = f"L.grad is {seed} after backward(), and every other gradient is a multiple of it."
-        return Bug("no seed", why)
-    return None
+    alone = [other for other in _alone(outcomes) if not other.is_composed]
+    if not (failure.gradients and fits(failure) and 2 * sum(map(fits, alone)) > len(alone)):
+        return None
+    if _fits(failure, {}, 0):
+        why = "If L.grad is set to 1 before backward(), the gradients come out right."
+        return Bug("no seed", f"Your pass starts from 0, and all else is a multiple of that. {why}")
+    seed = shown(failure.gradients["L"])
+    return Bug("no seed", f"L.grad is {seed}, and every other gradient is a multiple of it.")
+
+
+def _alone(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    return [other for other in outcomes if other.check.stage == 2 and other.gradients]
 
 
 def _reflected(failure: Outcome) -> Bug | None:
     asked = failure.check.lines["L"]
-    if asked not in ("2 - a", "2 / a"):
-        return None
-    swapped = Outcome(replace(failure.check, lines={"L": asked[::-1]}))
-    if agree(failure.values["L"], swapped.ours["L"].value):
-        return Bug("reflected operator", f"Your value is that of {asked[::-1]}, not of {asked}.")
-    if failure.gradients and agree(failure.gradients["a"], swapped.right["a"]):
-        return Bug("reflected operator", f"Your gradient is that of {asked[::-1]}, not of {asked}.")
+    if asked in ("2 - a", "2 / a"):
+        swapped = on_ours(replace(failure.check, lines={"L": asked[::-1]}))
+        if agree(failure.values["L"], swapped["L"].value):
+            why = f"Your value is that of {asked[::-1]}, not of {asked}."
+            return Bug("reflected operator", why)
+    return None
+
+
+def _not_the_rules(failure: Outcome, outcomes: Sequence[Outcome]) -> Bug | None:
+    """A fault in backward() shows in every operation. It would be false to blame their rules."""
+    alone = [other for other in _alone(outcomes) if not other.is_composed]
+    tried = {other.check.operation for other in alone}
+    wrong = {other.check.operation for other in alone if other.wrong_gradients}
+    if failure.check.stage == 2 and ({"+", "*"} <= wrong or 2 * len(wrong) > max(len(tried), 2)):
+        return Bug(
+            None,
+            f"Of {len(tried)} operations, {len(wrong)} go wrong even alone, so look at backward() "
+            "before the derivatives. Every gradient starts at 0, but the output's at 1. Then "
+            "each operation takes its step once, and sends something to each of its inputs.",
+        )
     return None
 
 
@@ -134,13 +157,22 @@ def _forgot_upstream(outcome: Outcome) -> Iterator[str]:
     name, node, line = _first_line(outcome)
     local = _sending(node, np.ones(node.shape))
     for wrong in [local, *({edge: sent} for edge, sent in local.items())]:
-        if _fits(outcome, wrong):
+        if _fits(outcome, wrong) and not _starts_again(outcome):
             x = outcome.wrong_gradients[0]
             yield (
                 f"Going back through {line}, your engine sends {x} the local derivative alone, "
                 f"{shown(outcome.gradients[x])}, as if the gradient of {name} were 1. But that "
                 f"gradient is {shown(outcome.right[name])}."
             )
+
+
+def _starts_again(outcome: Outcome) -> Bug | None:
+    name, node, _ = _first_line(outcome)
+    ones = np.ones(node.shape)
+    if outcome.gradients and _holds(outcome, node, ones) and not agree(ones, outcome.right[name]):
+        why = f"The gradient of {name} is 1. Does your backward() start afresh from each value?"
+        return Bug(None, why) if _fits(outcome, _sending(node, ones)) else None
+    return None
 
 
 def _stops(outcome: Outcome) -> Bug | None:
@@ -199,7 +231,8 @@ def _holds(outcome: Outcome, x: Node, g: np.ndarray) -> bool:
 def _overwrites(outcome: Outcome) -> Iterator[str]:
     for arrival in _arrivals(outcome):
         x, ((early, _), (late, position)), first, second = arrival
-        # A later operation sends first, unless a recursion goes through its inputs from the left.
+        # In u = -x, L = u * x, it is L that sends to x first. But a recursion that goes through
+        # L's inputs from the left has been through u by then.
         is_possible = early is late or early not in set(topological_order(late))
         is_possible |= x.is_leaf and position == 1
         is_lost = _fits(outcome, {arrival.edges[0]: np.zeros_like(first)})
@@ -210,7 +243,7 @@ def _overwrites(outcome: Outcome) -> Iterator[str]:
 def _wrong_order(outcome: Outcome) -> Iterator[str]:
     name, _, line = _first_line(outcome)
     # From the leaves forwards, each pass moves the gradient back by one more step.
-    late = outcome.after_two_passes
+    late = outcome.second_pass
     if _stops(outcome) and late and all(late[x].any() for x in outcome.wrong_gradients):
         yield (
             f"Your engine takes the step for {line} first, while the gradient of {name} is still "

@@ -15,6 +15,10 @@ from .report import OUT_OF_TIME, Example, Report, Stage, example_of
 from .running import Engine, Outcome, OutOfTime, described, run
 from .stages import ARRAYS, SCALAR_CHECKS, STAGES, TRAINING, Check, array_checks, check
 
+# The order of a set follows its members' addresses, so a wrong order may be right by luck. Trying
+# many times keeps that luck out of the grade.
+TRIES = 40
+
 
 def check_engine(Value: Engine) -> Report:
     """Check a class in micrograd's style against each stage of the assignment, and name its bug.
@@ -35,17 +39,25 @@ def check_engine(Value: Engine) -> Report:
         raise TypeError(f"check_engine got a {given}; pass the class, as in check_engine(Value)")
     with (
         Path(os.devnull).open("w", encoding="utf-8") as nowhere,
-        contextlib.redirect_stdout(
-            nowhere
-        ),  # a print in an operation would come thousands of times
+        contextlib.redirect_stdout(nowhere),  # or a print would come thousands of times
         warnings.catch_warnings(action="ignore"),
     ):
-        return _Checker(Value).report()
+        report = (checker := _Checker(Value, tries=1)).report()
+        has_wrong_order = any(o.check.stage == 5 and o.wrong_gradients for o in checker.outcomes)
+        if has_wrong_order and not checker.is_out_of_time and _is_unsteady(Value):
+            return _Checker(Value, TRIES).report()
+        return report
+
+
+def _is_unsteady(engine: Engine) -> bool:
+    """Whether the same graph gets different gradients from one try to the next."""
+    tries = [[run(engine, c) for c in SCALAR_CHECKS if c.stage == 5] for _ in range(10)]
+    return len({str([outcome.gradients for outcome in outcomes]) for outcomes in tries}) > 1
 
 
 class _Checker:
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+    def __init__(self, engine: Engine, tries: int) -> None:
+        self.engine, self.tries = engine, tries
         self.outcomes: list[Outcome] = []
         self.curves: dict[str, dict[int, float]] = {}
         self.training_problems: list[str] = []
@@ -72,7 +84,7 @@ class _Checker:
     def _stage(self, checks: Sequence[Check]) -> Stage:
         outcomes = []
         for each in checks:
-            outcomes.append(run(self.engine, each))
+            outcomes.append(run(self.engine, each, TRIES if each.stage == 5 else self.tries))
             if isinstance(outcomes[-1].error, OutOfTime):
                 self.is_out_of_time = True
                 break

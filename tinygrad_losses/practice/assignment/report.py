@@ -173,7 +173,22 @@ class Report:
     @property
     def _title(self) -> str:
         passed = sum(stage.status == "passed" for stage in self.stages[: ARRAYS - 1])
-        return f"{passed} of {ARRAYS - 1} stages passed, for a grade of {self.grade:.0%}"
+        percent = f"{round(100 * self.grade, 1):g}"  # as in grades.csv
+        return f"{passed} of {ARRAYS - 1} stages passed, for a grade of {percent}%"
+
+    @property
+    def _stuck_at(self) -> int | None:
+        """The first stage that has failed, or is required and not passed."""
+        for number, stage in enumerate(self.stages, 1):
+            if stage.status == "failed" or (stage.status == "missing" and number != ARRAYS):
+                return number
+        return None
+
+    @property
+    def _next_step(self) -> str:
+        if self._examples or self._remark or not self._stuck_at:
+            return ""
+        return f"Nothing is wrong so far. Go on with stage {self._stuck_at}."
 
     @property
     def _remark(self) -> str:
@@ -203,7 +218,7 @@ class Report:
         if self._refusal:
             return _wrapped(f"This engine earns 0%, since {self._refusal}.")
         stages = [[f"{n}. {s.name}", s.status, s.summary] for n, s in enumerate(self.stages, 1)]
-        blocks = [_underlined(self._title, "="), _table(stages)]
+        blocks = [_underlined(self._title, "="), _table(stages), self._next_step]
         for example in self._examples:
             blocks += [_underlined(example.heading), _wrapped(example.problem)]
             blocks.append(textwrap.indent(example.code, "    "))

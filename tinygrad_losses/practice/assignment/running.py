@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import traceback
 from collections import Counter
@@ -52,18 +53,17 @@ class Outcome:
     """What a student's engine made of a check."""
 
     check: Check
+    ours: dict[str, Tensor]
+    theirs: dict[str, Any] = field(default_factory=dict)  # kept, so the next try has new addresses
     values: dict[str, np.ndarray] = field(default_factory=dict)
     gradients: dict[str, np.ndarray] = field(default_factory=dict)
-    after_two_passes: dict[str, np.ndarray] = field(default_factory=dict)
+    # After a failure we set the output's gradient to 1 ourselves, and call backward() again.
+    second_pass: dict[str, np.ndarray] = field(default_factory=dict)
     lacks: str = ""  # an operation, or backward()
     error: BaseException | None = None
     is_composed: bool = False  # whether an operation made values of its own on the way
     borrowed: str = ""  # the library that did the backward pass
     varies: bool = False  # whether an earlier try passed
-
-    @cached_property
-    def ours(self) -> dict[str, Tensor]:
-        return on_ours(self.check)
 
     @cached_property
     def right(self) -> Arrays:
@@ -88,10 +88,11 @@ class Outcome:
         return "missing" if self.lacks else "passed"
 
 
-def run(engine: Engine, check: Check) -> Outcome:
+def run(engine: Engine, check: Check, tries: int = 1) -> Outcome:
     """The outcome of the first try that does not pass, or else of the last."""
-    for earlier_tries in range(check.tries):
-        outcome = Outcome(check, varies=earlier_tries > 0)
+    ours, tried = on_ours(check), list[Outcome]()
+    for _ in range(tries):
+        tried.append(outcome := Outcome(check, ours, varies=bool(tried)))
         try:
             _attempt(engine, outcome)
         except (Exception, SystemExit, OutOfTime) as error:
@@ -102,7 +103,7 @@ def run(engine: Engine, check: Check) -> Outcome:
 
 
 def _attempt(engine: Engine, outcome: Outcome) -> None:
-    check, made = outcome.check, {}
+    check, made = outcome.check, outcome.theirs
     shapes = {name: tensor.shape for name, tensor in outcome.ours.items()}
     try:
         with _watching(outcome):
@@ -112,34 +113,44 @@ def _attempt(engine: Engine, outcome: Outcome) -> None:
             for name, expression in check.lines.items():
                 step = check.form(name)
                 made[name] = eval(expression, {}, made)
-                if made[name] is None:  # a method that is still `pass`
+                if made[name] is None:  # such as a method that is still `pass`
+                    step += " to return a value"
                     raise NotImplementedError
         outcome.values = {name: _read_data(name, x, shapes[name]) for name, x in made.items()}
         if check.has_gradients and not outcome.wrong_values:
             step = "backward()"
             with _watching(outcome):
                 made[check.output].backward()
+            if not any(hasattr(x, "grad") for x in made.values()):
+                step = ".grad"
+                raise NotImplementedError
             outcome.gradients = {name: read_grad(x, shapes[name]) for name, x in made.items()}
     except Exception as error:
         if not _shows_a_lack(error, step):
             raise
         outcome.lacks = step
-    if outcome.wrong_gradients and "wrong order" in check.suspects:
+    if outcome.wrong_gradients and {"no seed", "wrong order"} & {*check.suspects}:
         try:
+            made[check.output].grad = np.ones(shapes[check.output])[()]
             made[check.output].backward()
         except Exception:  # an engine may allow one pass only
             return
-        outcome.after_two_passes = {name: read_grad(x, shapes[name]) for name, x in made.items()}
+        outcome.second_pass = {name: read_grad(x, shapes[name]) for name, x in made.items()}
 
 
 def _shows_a_lack(error: Exception, step: str) -> bool:
     """Whether a step is not there at all, as opposed to broken."""
     if isinstance(error, NotImplementedError):
         return True
-    entered_the_engine = bool(_students_frames(error))
-    takes_a_number = any(map(str.isdigit, step))  # which an engine for values alone trips over
-    is_a_refusal = isinstance(error, AttributeError | TypeError | AssertionError)
-    return is_a_refusal and (takes_a_number or not entered_the_engine)
+    if not (frames := _students_frames(error)):  # Python found no such method or operator
+        return isinstance(error, AttributeError | TypeError)
+    if not re.search(r"\d", step):
+        return False
+    # The step has a plain number, as a * 2 has. An engine for values alone looks for its .data,
+    # or refuses it, or leaves Python to find no operator.
+    is_refused = (frames[-1].line or "").startswith("raise") or "operand" in str(error)
+    is_no_value = isinstance(getattr(error, "obj", None), int | float)
+    return is_refused or is_no_value or isinstance(error, AssertionError)
 
 
 def _read_data(name: str, x: Any, shape: tuple[int, ...]) -> np.ndarray:
@@ -170,8 +181,8 @@ def _watching(outcome: Outcome) -> Iterator[None]:
     def notice(frame: FrameType, event: str, _: object) -> None:
         if event == "call":
             modules.add(str(frame.f_globals.get("__name__")))
-            if frame.f_code.co_name == "__init__":
-                made[frame.f_code] += hasattr(type(frame.f_locals.get("self")), "backward")
+            if (code := frame.f_code).co_name == "__init__" and code.co_argcount:
+                made[code] += hasattr(type(frame.f_locals[code.co_varnames[0]]), "backward")
 
     previous = sys.getprofile()
     sys.setprofile(notice)
@@ -190,7 +201,7 @@ def described(error: BaseException) -> str:
     if isinstance(error, OutOfTime):
         text = "it did not finish within the time limit"
     elif isinstance(error, SyntaxError):
-        return f"SyntaxError: {error.msg} (line {error.lineno})"
+        return f"SyntaxError: {error.msg}" + (f" (line {error.lineno})" if error.lineno else "")
     else:
         text = printable(f"{type(error).__name__}: {error}".removesuffix(": "))[:300]
     if not (frames := _students_frames(error)):

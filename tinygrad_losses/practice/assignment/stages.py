@@ -36,7 +36,7 @@ class Check:
     suspects: tuple[str, ...] = ()  # the bugs that no earlier check would have shown
     topic: str = ""  # checks on one topic are evidence of the same bug
     is_required: bool = True  # if not, it is left out for an engine that lacks an operation
-    tries: int = 1
+    hint: str = ""  # for a failure that no bug accounts for
 
     @property
     def output(self) -> str:
@@ -45,6 +45,11 @@ class Check:
     @property
     def has_gradients(self) -> bool:
         return self.stage > 1
+
+    @property
+    def operation(self) -> str:
+        """The sign or the method in the first line: "*" for both a * b and 2 * a."""
+        return str(re.findall(r"\*\*|[-+*/@]|\w{3,}", next(iter(self.lines.values())))[0])
 
     def inputs(self, name: str) -> list[str]:
         return _NAME.findall(self.lines.get(name, ""))
@@ -82,7 +87,6 @@ OPERATIONS: dict[str, list[dict[str, float]]] = {
     **{f"2 {sign} a": [{"a": 5.0}] for sign in "+*-/"},
 }
 BASIC = ("a + b", "a * b")  # stages 3 to 5 ask for no other, but try each that an engine has
-TRIES = 8  # the order of a set changes from run to run, and a wrong order may be lucky once
 
 
 def _scalar_checks() -> list[Check]:
@@ -113,8 +117,9 @@ def _scalar_checks() -> list[Check]:
         "u = a * b; v = u + c; w = v * d; x = w + d; L = u * x",
         "u = a * b; v = u + a; w = v * u; x = w + v; y = u * d; z = y + x; L = z * w",
     ]:
-        checks.append(check(5, program, suspects=suspects, tries=TRIES))
-    checks.append(check(5, "u = a * c; v = b * c; L = u * v", {"b": 3.0}))  # equal, yet not one
+        checks.append(check(5, program, suspects=suspects))
+    hint = "Here u and v are equal, yet they are two values. Does your engine take them for one?"
+    checks.append(check(5, "u = a * c; v = b * c; L = u * v", {"b": 3.0}, hint=hint))
 
     softmax = "ea = a.exp(); eb = b.exp(); total = ea + eb; qa = ea / total"
     ce = f"{softmax}; log_qa = qa.log(); L = -log_qa"
@@ -151,7 +156,7 @@ def array_checks(has_sum: bool) -> list[Check]:
         for small in ([2.0, 4.0], [[2.0], [4.0]], 2.0):  # a row, a column and a number
             add(f"P = A {sign} b", "unsummed broadcast", b=small)
             add(f"P = b {sign} A", "unsummed broadcast", b=small)
-    # Nearly every other check broadcasts, so that must be right before it is relied on.
+    # A * A.sum() broadcasts too, so it comes after the checks that would name that bug.
     return sorted(checks, key=lambda check: "s" in check.lines and "Q" in check.lines)
 
 

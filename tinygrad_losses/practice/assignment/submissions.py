@@ -22,12 +22,15 @@ from .stages import STAGES
 
 GRACE = 5  # seconds past the limit, to start Python and to write the report
 LONGEST = 3600  # seconds
+NOT_WORK = ("__pycache__", "__MACOSX", "__init__.py", "venv", "site-packages")
 AT_ONCE = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
 
 
 class Submission(NamedTuple):
     student: str
-    file: Path
+    home: Path  # what counts as this student's own work
+    file: Path | None  # the engine, if it could be found
+    remark: str = ""
 
 
 def find_submissions(path: Path, out: Path | None) -> tuple[list[Submission], list[str]]:
@@ -39,28 +42,38 @@ def find_submissions(path: Path, out: Path | None) -> tuple[list[Submission], li
             raise ValueError(
                 f"{path} is not a .py file; in a notebook, call tl.check_engine(Value) instead"
             )
-        return [Submission(path.stem, path)], []
+        return [Submission(path.stem, path.parent, path)], []
     ours = [out / name for name in ("", "grades.csv", "report.html", "feedback")] if out else []
     submissions, notes = [], []
     for item in sorted(path.iterdir()):
         if _is_hidden(item.name) or item.resolve() in map(Path.resolve, ours):
             continue
         if item.is_dir():
-            inside = (file.relative_to(item) for file in sorted(item.rglob("*")))
-            files = [f for f in inside if _is_python(f) and not any(map(_is_hidden, f.parts))]
-            files = [file for file in files if file.stem.lower() == "engine"] or files
-            if len(files) == 1:
-                submissions.append(Submission(item.name, item / files[0]))
-            else:
-                found = listed(map(str, files), most=3) if files else "no .py file"
-                notes.append(f"Not checked: {item} needs one engine.py, and has {found}.")
+            submissions.append(_in_folder(item))
         elif _is_python(item):
-            submissions.append(Submission(item.stem, item))
+            submissions.append(Submission(item.stem, item, item))
         else:
             notes.append(f"Not checked: {item} is not a .py file.")
-    if not submissions:
-        raise ValueError(" ".join([f"there are no engines in {path}.", *notes[:1]]))
+    if not any(each.file for each in submissions):
+        why = notes + [f"{each.student} {each.remark}." for each in submissions]
+        raise ValueError(" ".join([f"there are no engines in {path}.", *why[:1]]))
     return submissions, notes
+
+
+def _in_folder(folder: Path) -> Submission:
+    """The engine.py that is nearest the top of a student's folder, or else its only .py file."""
+    inside = (file.relative_to(folder) for file in sorted(folder.rglob("*")))
+    files = [file for file in inside if _is_python(file) and not any(map(_is_hidden, file.parts))]
+    engines = [file for file in files if file.stem.lower() == "engine"]
+    top = min((len(file.parts) for file in engines), default=0)
+    chosen = [file for file in engines if len(file.parts) == top] or files
+    if len(chosen) != 1:
+        found = listed(map(str, chosen), most=3) if chosen else "no .py file"
+        return Submission(folder.name, folder, None, f"needs one engine.py, and has {found}")
+    others = (file for file in files if file != chosen[0] and (folder / file).is_file())
+    rivals = [str(file) for file in others if b"def backward" in (folder / file).read_bytes()]
+    remark = f"graded {chosen[0]}, and not {listed(rivals, most=3)}" if rivals else ""
+    return Submission(folder.name, folder, folder / chosen[0], remark)
 
 
 def _is_python(path: Path) -> bool:
@@ -68,7 +81,7 @@ def _is_python(path: Path) -> bool:
 
 
 def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name in ("__pycache__", "__MACOSX", "__init__.py", "venv")
+    return name.startswith(".") or name in NOT_WORK
 
 
 def check_files(submissions: Sequence[Submission], seconds: float) -> list[Report]:
@@ -77,13 +90,16 @@ def check_files(submissions: Sequence[Submission], seconds: float) -> list[Repor
         raise ValueError(f"the time limit is {seconds:g}; give above 0, and at most {LONGEST}")
     with ThreadPoolExecutor(AT_ONCE) as pool, progress_bar(len(submissions) > 1) as bar:
         try:
-            reports = pool.map(lambda each: _in_a_process(each.file, seconds), submissions)
+            reports = pool.map(lambda each: _in_a_process(each, seconds), submissions)
             return list(bar.track(reports, len(submissions), description="Checking"))
         finally:
             pool.shutdown(cancel_futures=True)  # after Ctrl-C, start no more
 
 
-def _in_a_process(file: Path, seconds: float) -> Report:
+def _in_a_process(submission: Submission, seconds: float) -> Report:
+    _, home, file, remark = submission
+    if file is None:
+        return Report.refusing(remark)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         result, nowhere = Path(folder, ".report"), subprocess.DEVNULL
         worker = [sys.executable, "-B", "-m", f"{__package__}.worker"]
@@ -91,7 +107,7 @@ def _in_a_process(file: Path, seconds: float) -> Report:
         environment = {"PYTHONPATH": str(Path(__file__).parents[3]), "MPLBACKEND": "agg"}
         try:
             process = subprocess.run(
-                [*worker, file.resolve(), str(seconds), result], cwd=folder,
+                [*worker, file.resolve(), home.resolve(), str(seconds), result], cwd=folder,
                 env=environment | os.environ, stdin=nowhere, stdout=nowhere, stderr=nowhere,
                 timeout=seconds + GRACE,
             )  # fmt: skip
@@ -103,18 +119,25 @@ def _in_a_process(file: Path, seconds: float) -> Report:
         return report
 
 
+def feedback_page(student: str, report: Report) -> str:
+    """A student's report, with its graphs drawn."""
+    return page("practice/assignment/feedback.html", student=student, report=report)
+
+
 def check_class(
     submissions: Sequence[Submission], reports: Sequence[Report], notes: list[str], out: Path
 ) -> tuple[str, list[str]]:
     """Write the grades, the feedback and the tally. Returns a summary, and what to check."""
     entries, names = [], Counter(each.student.casefold() for each in submissions)
-    for (student, _), report in zip(submissions, reports, strict=True):
-        failed = (n for n, stage in enumerate(report.stages, 1) if stage.status == "failed")
-        columns = {"bug": report.bug or "", "first_failed": str(next(failed, ""))}
-        remarks = [report._remark] if report._remark else []
+    for (student, _, file, remark), report in zip(submissions, reports, strict=True):
+        if file is None:
+            entries.append(Entry(student, {"bug": "", "stuck_at": ""}, [f"the folder {remark}"]))
+            continue
+        columns = {"bug": report.bug or "", "stuck_at": str(report._stuck_at or "")}
+        remarks = [text for text in (report._remark, remark) if text]
         if names[student.casefold()] > 1:
             remarks.append("handed in more than once, and each is graded")
-        feedback = page("practice/assignment/feedback.html", student=student, report=report)
+        feedback = feedback_page(student, report)
         entries.append(Entry(student, columns, remarks, grade=report.grade, feedback=feedback))
 
     stages = []
