@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import tinygrad_losses as tl
-from tinygrad_losses.engine.ops import elementwise, reductions
+from tinygrad_losses.engine.ops import arrays, elementwise, indexing, reductions
 
 
 @dataclass
@@ -104,6 +104,35 @@ SAMPLES = {
         [(2, 4)],
         lambda x: x.gather(1, _torch().tensor(LABELS)),
     ),
+    "tan": Sample(lambda x: (x / 2).tan(), [(2, 3)]),
+    "logaddexp": Sample(lambda a, b: a.logaddexp(b), PAIR),
+    "triangles": Sample(lambda x: x.tril(1) * x.triu() + x[0].trace(), [(2, 3, 3)]),
+    "tile": Sample(lambda x: x.tile((2, 1, 2)), [(2, 3)]),
+    "repeat": Sample(lambda x: x.repeat(2, 1), [(2, 3)], lambda x: x.repeat_interleave(2, 1)),
+    "split": Sample(lambda x: x.split(2, 1)[1], [(2, 4)]),
+    "einsum": Sample(
+        lambda *x: tl.einsum("...ii,...ij,k->kj...", *x),
+        [(2, 3, 3), (1, 3, 2), (2,)],
+        lambda *x: _torch().einsum("...ii,...ij,k->kj...", *x),
+    ),
+    "steps": Sample(
+        lambda x: (elementwise.floor(x) + elementwise.ceil(x) + elementwise.round(x)) * x * x,
+        [(2, 3)],
+        lambda x: (x.floor() + x.ceil() + x.round()) * x * x,
+    ),
+    "put": Sample(
+        lambda x, new: indexing.put(x, new, (slice(None), np.array([2, 0]))),
+        [(2, 3), (2,)],
+        lambda x, new: _torch().stack([new[1].expand(2), x[:, 1], new[0].expand(2)], 1),
+    ),
+    "first extremes": Sample(
+        lambda x: (
+            reductions.first_max_op(x, axis=1, keepdims=True)
+            * reductions.first_min_op(x, axis=0, keepdims=False)
+        ),
+        [(2, 3)],
+        lambda x: x.max(1, True).values * x.min(0).values,
+    ),
     "list": Sample(
         lambda a, b: tl.exp([[a, b], [b, a]]),
         [(), ()],
@@ -123,6 +152,7 @@ SAMPLES = {
     "xlog1py": Sample(elementwise.xlog1py, PAIR, lambda a, b: a * b.log1p(), positive=True),
     "weigh": Sample(elementwise.weigh, PAIR, lambda a, b: a * b),
     "cast": Sample(lambda x: x.astype(x.dtype), [(3,)], lambda x: x.clone()),
+    "clone": Sample(arrays.clone, [(3,)], lambda x: x.clone()),
     "sum": Sample(lambda x: x.sum(), [(2, 3)]),
     "sum axes": Sample(lambda x: x.sum(axis=(0, -1)), [(2, 3, 4)]),
     "row_sum": Sample(reductions.row_sum, [(2, 3)], lambda x: x.sum(-1, keepdim=True)),

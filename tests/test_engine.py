@@ -328,3 +328,11 @@ def test_a_graph_keeps_an_option_and_a_read_only_view_as_it_saw_them():
     for loss in losses:
         loss.backward()
     assert x.grad.tolist() == w.grad.tolist() == [2]
+
+
+def test_a_tensor_that_was_frozen_in_the_forward_pass_gets_no_gradient():
+    x, w = tl.Tensor(2.0, requires_grad=True), tl.Tensor(3.0)
+    y = x * w
+    w.requires_grad = True
+    y.backward()
+    assert (x.grad, w.grad) == (3, None)

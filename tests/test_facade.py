@@ -12,10 +12,13 @@ import pickle
 import re
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
+from referee_pytorch import STORED as PROGRAMS_STORED
+from referee_pytorch import judged, verdict
 
 import tinygrad_losses as tl
 from tinygrad_losses import torch as ours
@@ -173,13 +176,13 @@ def test_random_tensors_repeat_for_a_seed_and_have_their_distributions():
 @pytest.mark.parametrize(
     ("code", "message"),
     [
-        ("torch.einsum", r"torch\.einsum is not covered.*matmul"),
+        ("torch.fft", r"torch\.fft is not covered.*matmul"),
         ("torch.nn.Conv2d", r"nn\.Conv2d is not covered.*Linear"),
         ("x.register_hook", r"Tensor\.register_hook is not covered.*backward"),
         ("x.sum(out=x)", "'out'.*covers: input, dim, keepdim"),
         ("torch.zeros(2, pin_memory=True)", "'pin_memory'.*covers"),
-        ("torch.optim.SGD([x], 0.1, nesterov=True)", "'nesterov'.*covers.*momentum"),
-        ("torch.optim.SGD([{'params': [x], 'nesterov': True}])", "'nesterov' is not covered"),
+        ("torch.optim.SGD([x], 0.1, dampening=0.5)", "'dampening'.*covers.*momentum"),
+        ("torch.optim.SGD([{'params': [x], 'maximize': True}]).step()", "maximize=True is not cov"),
         ("torch.nn.MSELoss(size_average=False)", "MSELoss.*'size_average'.*reduction"),
         ("x.to('cuda')", "'cuda' is not covered.*cpu"),
         ("x.add_(1)", "no_grad"),
@@ -206,6 +209,130 @@ def test_our_tools_and_warnings_work_on_its_tensors():
             optimizer.step()
     assert ["softmax" in str(caught[0].message), "cleared" in str(caught[1].message)] == [True] * 2
     assert [warning.filename for warning in caught] == [__file__] * 2
+
+
+def test_generated_programs_end_as_they_did_under_pytorch():
+    verdicts = [verdict(*json.loads(line)) for line in PROGRAMS_STORED.read_bytes().splitlines()]
+    assert [why for outcome, why in verdicts if outcome not in ("same", "refused")] == []
+    assert sum(outcome == "same" for outcome, _ in verdicts) >= 190
+
+
+@pytest.mark.parametrize("first", [1000, 1500])
+def test_generated_programs_end_as_they_do_under_pytorch(first):
+    pytest.importorskip("torch")
+    results = map(judged, range(first, first + 500))
+    assert [result for result in results if result[0] not in ("same", "refused")] == []
+
+
+def test_the_referee_notices_a_lost_write(monkeypatch):
+    monkeypatch.setattr(ours.Tensor, "data", property(lambda x: x.detach().clone()))
+    verdicts = (verdict(*json.loads(line)) for line in PROGRAMS_STORED.read_bytes().splitlines())
+    assert any(outcome == "differs" for outcome, _ in verdicts)
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("p.data.copy_(p - 0.5 * p.grad); r = p", [0.5, 1.5]),
+        ("p.data.add_(p * 2); r = p", [3, 6]),
+        ("p.grad.add_(p, alpha=0.5); r = p.grad", [1.5, 2]),
+        ("p.grad.data = p.data * 3; r = p.grad", [3, 6]),
+        ("r = p.grad; p.sum().backward()", [2, 2]),
+        ("t = torch.tensor(1); a[t][t] += 1; r = a[1]", [2, 4]),
+        ("nn.init.constant_(p[1:], 7); r = p", [1, 7]),
+        ("r = torch.tensor(torch.ones(2, 4, 3)[0, :, [1, 2]].shape)", [4, 2]),
+        ("a.t().contiguous().zero_(); r = a[1]", [2, 3]),
+        ("r = nn.Parameter(a[0]); a += 1", [1, 2]),
+        ("r = torch.tensor([torch.tensor([1.0]), torch.tensor([2.0])])", [1, 2]),
+        ("r = p[torch.tensor([0, 1], dtype=torch.uint8)]", [2]),
+        ("r = (b := a.t() * 1).reshape(-1)[:2]; b.zero_()", [0, 2]),
+        ("v = a[0]; a[:, 0] = p; (v * v).sum().backward(); r = p.grad", [3, 1]),
+        ("y = (p * a).sum(); a.requires_grad_(); y.backward(); r = a.grad or p.grad", [3, 5]),
+    ],
+)
+def test_memory_is_shared_as_in_pytorch(code, expected, library):
+    p = library.tensor([1.0, 2.0], requires_grad=True)
+    p.sum().backward()
+    names = {"torch": library, "nn": library.nn, "p": p, "a": library.arange(4.0).view(2, 2)}
+    with warnings.catch_warnings(action="ignore"):
+        exec(code, names)
+    assert names["r"].tolist() == expected
+
+
+def test_a_checkpoint_resumes_training_where_it_stopped(library, tmp_path):
+    def start():
+        model = library.nn.Sequential(library.nn.LazyLinear(2), library.nn.Tanh())
+        return model, library.optim.Adam(model.parameters(), lr=0.1)
+
+    def step(model, optimizer):
+        optimizer.zero_grad()
+        model(library.ones(1, 3)).sum().backward()
+        optimizer.step()
+        return model[0].weight.tolist()
+
+    step(*(first := start()))
+    library.save([part.state_dict() for part in first], tmp_path / "run.pt")
+    for part, state in zip(second := start(), library.load(tmp_path / "run.pt"), strict=True):
+        part.load_state_dict(state)
+    assert step(*first) == step(*second) and type(second[0][0]) is library.nn.Linear
+
+
+def test_load_takes_only_tensors_and_containers_unless_told_otherwise(tmp_path):
+    plain = {"size": ours.Size([2]), "dtype": ours.long, "all": [{1}, (None, b"x", 2.5)]}
+    ours.save(plain, path := tmp_path / "file.pt")
+    assert ours.load(path, map_location="cpu") == plain
+    ours.save(model := ours.nn.Linear(2, 1), path)
+    with pytest.raises(pickle.UnpicklingError, match=r"Linear.*weights_only=False"):
+        ours.load(path)
+    with pytest.raises((pickle.PicklingError, AttributeError)):
+        ours.save(lambda: None, path)
+    assert ours.load(path, weights_only=False).weight.equal(model.weight)
+
+
+def test_pytorchs_own_file_is_refused_with_a_way_across(tmp_path):
+    torch = pytest.importorskip("torch")
+    torch.save((theirs := torch.nn.Linear(2, 1)).state_dict(), tmp_path / "file.pt")
+    with pytest.raises(ValueError, match=r"PyTorch's own files.*np\.savez"):
+        ours.load(tmp_path / "file.pt", weights_only=False)
+    np.savez(tmp_path / "file.npz", **theirs.state_dict())
+    (model := ours.nn.Linear(2, 1)).load_state_dict(np.load(tmp_path / "file.npz"))
+    assert model.weight.tolist() == theirs.weight.tolist()
+
+
+def test_a_split_shares_out_every_sample_once(library):
+    data = library.utils.data
+    parts = data.random_split(data.TensorDataset(library.arange(10)), [0.35, 0.35, 0.3])
+    assert [len(part) for part in parts] == [4, 3, 3]
+    batches = [batch for part in parts for (batch,) in data.DataLoader(part, 2, num_workers=1)]
+    assert sorted(library.cat(batches).tolist()) == [*range(10)]
+
+
+def test_the_default_dtype_can_be_changed():
+    try:
+        ours.set_default_tensor_type(ours.DoubleTensor)
+        made = ours.tensor([1.0]), ours.Tensor(2), ours.arange(2) / 2, ours.nn.Linear(1, 1).bias
+        assert {x.dtype for x in made} == {ours.float64} and repr(made[0]) == "tensor([1.])"
+    finally:
+        ours.set_default_dtype(ours.float32)
+
+
+def test_layers_in_a_plain_list_get_a_warning_unless_they_are_held_properly_too():
+    model = ours.nn.Module()
+    model.layers = [ours.nn.ReLU(), ours.nn.Linear(1, 1)]
+    with pytest.warns(tl.SlipWarning, match="Module.layers is a plain list.*ModuleList"):
+        assert [*model.parameters()] == []
+    model.net = ours.nn.Sequential(*model.layers)
+    with warnings.catch_warnings(action="error"):
+        assert len([*model.parameters()]) == 2
+
+
+def test_a_drawing_shows_what_was_written():
+    model = ours.nn.Sequential(ours.nn.Linear(2, 2))
+    scores = model(ours.ones(1, 2))
+    loss = (scores.max(1).values + scores.gather(1, ours.tensor([[0]])).clone().floor()).sum()
+    steps = {step.op for step in tl.explain(loss).steps}
+    assert {"max", "gather", "clone", "floor"} <= steps and "index" not in steps
+    assert "layers.0.bias" in tl.draw(loss).source
 
 
 def test_it_leaves_the_real_pytorch_alone():

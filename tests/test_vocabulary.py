@@ -27,6 +27,12 @@ def gradient(f, x):
     np.concatenate((x, x), 1); np.stack([x, A], 2); np.reshape(x, (9, 1)); np.transpose(x, (1, 0))
     np.squeeze(np.expand_dims(x, 1)); np.take_along_axis(x, np.argsort(x), 1); np.swapaxes(x, 0, 1)
     np.broadcast_to(x, (2, 3, 3)); x + np.zeros_like(x); x.flatten(); x[np.argmax(x[0])]
+    np.tan(x / 2); np.logaddexp(x, x[0]); np.logaddexp(800, 800 + x); np.trace(x, -1, 1, 0)
+    np.tril(x); np.tril(x[0], 1); np.triu(x[:2], k=1); np.tile(x, 2); np.tile(x[0], (2, 1, 2))
+    np.repeat(x, 2); np.repeat(x, [1, 0, 2], axis=-1); np.split(x, 3)[1]; np.split(x, [1, 9], 1)[1]
+    np.tensordot(x, A); np.tensordot(x, x, 0); np.tensordot(x[None], x, axes=([2, 1], [0, 1]))
+    np.einsum("ba", x); np.einsum("ii", x); np.einsum("ii->i", x); np.einsum("ij,ij", x, x[:1])
+    np.einsum("ij,jk,kl->li", x, A, x, optimize=True); np.einsum("...j,j,->...", x, x[0], 2.0)
     """.replace(";", "\n").split("\n")[:-1],
 )
 def test_numpys_functions_give_numpys_values_and_keep_the_graph(code):
@@ -40,7 +46,7 @@ def test_numpys_functions_give_numpys_values_and_keep_the_graph(code):
 @pytest.mark.parametrize(
     ("call", "name"),
     [
-        (np.tan, "np.tan"),
+        (np.arctan, "np.arctan"),
         (np.sort, "np.sort"),
         (np.linalg.inv, "np.inv"),
         (np.add.reduce, "np.add.reduce"),
@@ -56,6 +62,7 @@ def test_what_we_lack_says_so_by_name(call, name):
 def test_a_constant_tensor_still_serves_numpy_as_an_array():
     constant = tl.Tensor(A)
     assert type(np.sort(constant)) is type(np.dot(constant, constant)) is np.ndarray
+    assert type(np.tan(constant)) is type(np.tile(constant, 2)) is np.ndarray
     assert constant.tolist() == A.tolist()
 
 

@@ -17,11 +17,13 @@ from .engine.no_grad import no_grad
 from .engine.op import Rule, define_op
 from .engine.ops.arrays import broadcast_to, concatenate, reshape, stack, transpose
 from .engine.ops.composed import (
-    diag, dot, expand_dims, norm, outer, squeeze, std, take_along_axis, var,
+    diag, dot, expand_dims, logaddexp, norm, outer, repeat, split, squeeze, std, take_along_axis,
+    tile, tril, triu, var,
 )  # fmt: skip
+from .engine.ops.contractions import einsum, tensordot, trace
 from .engine.ops.elementwise import (
     abs, clip, cos, exp, expm1, log, log1p, log2, log10, maximum, minimum, relu, sigmoid, sign, sin,
-    softplus, sqrt, square, tanh, where, xlogy,
+    softplus, sqrt, square, tan, tanh, where, xlogy,
 )  # fmt: skip
 from .engine.ops.reductions import argmax, cumsum, matmul, max, mean, min, prod
 from .engine.ops.softmax import log_softmax, logsumexp, softmax
@@ -96,6 +98,7 @@ __all__ = [
     "diag",
     "dot",
     "draw",
+    "einsum",
     "exp",
     "expand_dims",
     "explain",
@@ -116,6 +119,7 @@ __all__ = [
     "log2",
     "log10",
     "log_softmax",
+    "logaddexp",
     "logsumexp",
     "mae_loss",
     "mark",
@@ -137,12 +141,14 @@ __all__ = [
     "prod",
     "quiz",
     "relu",
+    "repeat",
     "reshape",
     "sigmoid",
     "sign",
     "sin",
     "softmax",
     "softplus",
+    "split",
     "sqrt",
     "square",
     "squeeze",
@@ -151,8 +157,14 @@ __all__ = [
     "study",
     "sum",
     "take_along_axis",
+    "tan",
     "tanh",
+    "tensordot",
+    "tile",
+    "trace",
     "transpose",
+    "tril",
+    "triu",
     "var",
     "where",
     "worksheet",

@@ -36,17 +36,17 @@ class Optimizer:
         """Update every parameter that has a gradient and is not frozen."""
         for listener in events.step_starts:
             listener(self.params)
-        SILENT.copy().run(self._update, self.params)
-
-    def _update(self, params: list[Tensor]) -> None:
-        for parameter in params:
+        for parameter in self.params:
             if parameter.grad is not None and parameter.requires_grad:
-                gradient = np.asarray(parameter.grad)
-                if gradient.itemsize < 4:  # in float16, 1e-8 and the square of 1e-4 are both 0
-                    gradient = gradient.astype(np.float32)
-                if self.weight_decay:
-                    gradient = gradient + self.weight_decay * parameter.value
-                assign(parameter, parameter.value - self._change(parameter, gradient))
+                SILENT.copy().run(self._update, parameter)
+
+    def _update(self, parameter: Tensor) -> None:
+        gradient = np.asarray(parameter.grad)
+        if gradient.itemsize < 4:  # in float16, 1e-8 and the square of 1e-4 are both 0
+            gradient = gradient.astype(np.float32)
+        if self.weight_decay:
+            gradient = gradient + self.weight_decay * parameter.value
+        assign(parameter, parameter.value - self._change(parameter, gradient))
 
     def _change(self, parameter: Tensor, gradient: np.ndarray) -> Any:
         raise NotImplementedError
@@ -54,6 +54,8 @@ class Optimizer:
 
 class SGD(Optimizer):
     """Gradient descent: v = momentum * v + gradient, then parameter -= lr * v.
+
+    With `nesterov`, the step looks ahead: it is lr * (gradient + momentum * v).
 
     >>> w = Tensor(3.0, requires_grad=True)
     >>> optimizer = SGD([w], lr=0.25)
@@ -63,17 +65,28 @@ class SGD(Optimizer):
     1.5
     """
 
+    nesterov = False  # for an optimiser that was pickled without it
+
     def __init__(
-        self, params: Iterable[Tensor], lr: float, momentum: float = 0.0, weight_decay: float = 0.0
+        self,
+        params: Iterable[Tensor],
+        lr: float,
+        momentum: float = 0.0,
+        weight_decay: float = 0.0,
+        *,
+        nesterov: bool = False,
     ) -> None:
         super().__init__(params, lr, weight_decay)
-        self.momentum = _within("momentum", momentum)
+        self.momentum, self.nesterov = _within("momentum", momentum), nesterov
+        if nesterov and not momentum:
+            raise ValueError("nesterov looks ahead along the momentum; give a momentum above 0")
         self._velocity: dict[Tensor, np.ndarray] = {}
 
     def _change(self, parameter: Tensor, gradient: np.ndarray) -> Any:
         if self.momentum:
-            gradient = self.momentum * self._velocity.get(parameter, 0.0) + gradient
-            self._velocity[parameter] = gradient
+            velocity = self.momentum * self._velocity.get(parameter, 0.0) + gradient
+            self._velocity[parameter] = velocity
+            gradient = gradient + self.momentum * velocity if self.nesterov else velocity
         return gradient * self.lr
 
 
@@ -128,9 +141,11 @@ class RMSprop(Optimizer):
     def _change(self, parameter: Tensor, gradient: np.ndarray) -> Any:
         mean_square, velocity = self._moments.get(parameter, (0.0, 0.0))
         mean_square = self.alpha * mean_square + (1 - self.alpha) * gradient**2
-        velocity = self.momentum * velocity + gradient / (np.sqrt(mean_square) + self.eps)
+        step = gradient / (np.sqrt(mean_square) + self.eps)
+        if self.momentum:
+            step = velocity = self.momentum * velocity + step
         self._moments[parameter] = mean_square, velocity
-        return self.lr * velocity
+        return self.lr * step
 
 
 def parameter_list(params: Iterable[Tensor]) -> list[Tensor]:

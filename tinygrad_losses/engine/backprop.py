@@ -38,8 +38,8 @@ def backpropagate(
             continue
         if type(g := gradients[node]) is Sparse:
             g = gradients[node] = to_dense(g)
-        for position, x in node.origin.tensors:
-            if x.requires_grad and node.origin.op.rules[position]:
+        for position, x in node.origin.differentiated:
+            if x.requires_grad:  # it may have been frozen since
                 contribution = step(node, position, g)
                 # A tensor that was used twice affects the output by both routes, so they add.
                 gradients[x] = _sum(gradients[x], contribution) if x in gradients else contribution

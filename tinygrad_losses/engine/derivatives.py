@@ -81,8 +81,8 @@ def hessian(f: Callable[[Tensor], Tensor], x: Like[Tensor]) -> np.ndarray:
 def on_tensors(node: Node, position: int, g: Tensor) -> Tensor:
     """The chain rule, applied to the tensors themselves so that its working is recorded."""
     origin = node.origin
-    y = _as_seen(node, origin.result)
-    inputs = [] if origin.op.about.role == "joins" else [*map(_as_seen, origin.inputs, origin.seen)]
+    y = as_seen(node, origin.result)
+    inputs = [] if origin.op.about.role == "joins" else [*map(as_seen, origin.inputs, origin.seen)]
     try:
         result = origin.rule(position).function(g, y, *inputs, **origin.options)
     except (TypeError, AttributeError, TraceError):
@@ -93,7 +93,7 @@ def on_tensors(node: Node, position: int, g: Tensor) -> Tensor:
     return match_input(origin, position, cast("Tensor", result))
 
 
-def _as_seen(x: Any, seen: Any) -> Any:
+def as_seen(x: Any, seen: Any) -> Any:
     """`x`, or if its data has changed since the forward pass, a stand-in with the old values."""
     if not isinstance(x, Tensor) or identical(x.value, seen):
         return x

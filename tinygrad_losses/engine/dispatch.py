@@ -10,18 +10,20 @@ import numpy as np
 
 from . import modes
 from .graph import Node, snapshot, writable
-from .ops import arithmetic, arrays, composed, elementwise, reductions, sums
+from .ops import arithmetic, arrays, composed, contractions, elementwise, reductions, sums
 
 _OURS: dict[Any, Callable[..., Any]] = {
     getattr(np, name): getattr(module, name)
     for module, names in {
         arithmetic: "add divide multiply subtract",
         elementwise: "abs clip cos equal exp expm1 greater greater_equal invert less less_equal "
-        "log log1p log2 log10 maximum minimum not_equal power sign sin sqrt square tanh where",
+        "log log1p log2 log10 maximum minimum not_equal power sign sin sqrt square tan tanh where",
         reductions: "cumsum matmul max mean min prod",
         sums: "sum",
         arrays: "broadcast_to concatenate reshape stack transpose",
-        composed: "diag dot expand_dims moveaxis outer squeeze std swapaxes take_along_axis var",
+        composed: "diag dot expand_dims logaddexp moveaxis outer repeat split squeeze std swapaxes "
+        "take_along_axis tile tril triu var",
+        contractions: "einsum tensordot trace",
     }.items()
     for name in names.split()
 } | {
@@ -35,13 +37,18 @@ _OURS: dict[Any, Callable[..., Any]] = {
 }
 # On a tensor with no gradient NumPy's other functions give arrays, as for any array-like.
 _ALWAYS = {np.sum, np.mean, np.max, np.min, np.amax, np.amin, np.reshape, np.transpose}
+# These give arrays wherever that cuts no graph, under no_grad too.
+_ONLY_IN_A_GRAPH = {
+    getattr(np, name)
+    for name in "einsum logaddexp repeat split tan tensordot tile trace tril triu".split()
+}
 _OF_THE_SHAPE = {np.zeros_like, np.ones_like, np.empty_like, np.full_like}
 _OUR_WORDS = {"a_min": "min", "a_max": "max", "newshape": "shape", "correction": "ddof"}
 
 
 def ufunc(_: Node, numpy: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
     """Tensor.__array_ufunc__."""
-    if method == "__call__" and numpy in _OURS and not options:
+    if method == "__call__" and _is_ours(numpy, inputs) and not options:
         return _OURS[numpy](*inputs)
     name = numpy.__name__ + ("" if method == "__call__" else f".{method}")
     if options and numpy in _OURS:
@@ -54,7 +61,7 @@ def function(_: Node, numpy: Any, types: Any, arguments: Any, options: dict[str,
     requires_grad = any(x.requires_grad for x in _tensors([arguments, [*options.values()]]))
     recorded = requires_grad or modes.tape.get() is not None
     if (
-        numpy in _OURS
+        _is_ours(numpy, [arguments, [*options.values()]])
         and (recorded or numpy in _ALWAYS)
         and (numpy, len(arguments)) != (np.where, 1)
     ):
@@ -64,12 +71,20 @@ def function(_: Node, numpy: Any, types: Any, arguments: Any, options: dict[str,
     return _on_values(numpy, numpy.__name__, arguments, options)
 
 
+def _is_ours(numpy: Any, arguments: Any) -> bool:
+    if numpy not in _ONLY_IN_A_GRAPH or modes.tape.get() is not None:
+        return numpy in _OURS
+    return modes.recording.get() and any(x.requires_grad for x in _tensors(arguments))
+
+
 def _call(ours: Callable[..., Any], numpy: Any, arguments: Any, options: dict[str, Any]) -> Any:
     """Our function, with NumPy's arguments under our names."""
     if numpy in (np.where, np.dot, np.outer, np.concatenate) and not options:
         return ours(*arguments)
+    if numpy is np.einsum and options.keys() <= {"optimize"}:  # which changes only the speed
+        return ours(*arguments)
     known = inspect.signature(ours).parameters
-    if arguments[1:] and numpy not in (np.dot, np.concatenate):
+    if arguments[1:] and numpy not in (np.dot, np.concatenate, np.einsum):
         options = dict(zip(inspect.signature(numpy).parameters, arguments, strict=False)) | options
         arguments = [options.pop(next(iter(options)))]
     options = {_OUR_WORDS.get(k, k): v for k, v in options.items() if v is not None or k in known}

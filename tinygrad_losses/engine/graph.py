@@ -26,6 +26,7 @@ class Origin:
     options: Mapping[str, Any]
     inputs: Sequence[Any]  # tensors, arrays and numbers
     tensors: Tensors  # those that are tensors
+    differentiated: Tensors  # those with a rule, which required gradients at the time
     seen: Sequence[Any]  # the inputs' values at the time, whatever happens to them later
     result: np.ndarray
     creation_index: int  # higher than that of any input, and 0 for a leaf
@@ -38,7 +39,7 @@ class Origin:
 
     def routes(self) -> Tensors:
         """The inputs that a gradient flows back to."""
-        return [(i, x) for i, x in self.tensors if x.requires_grad and self.op.rules[i]]
+        return [(i, x) for i, x in self.differentiated if x.requires_grad]
 
 
 class Node:
@@ -122,5 +123,6 @@ def identical(a: np.ndarray, b: np.ndarray) -> bool:
     """Whether two arrays are equal to the last bit, so that NaN equals NaN and 0 is not -0."""
     if a.shape != b.shape or a.dtype != b.dtype:
         return False
-    # After an update they differ from the start, which spares reading the rest.
-    return a is b or (a.flat[:8].tobytes() == b.flat[:8].tobytes() and a.tobytes() == b.tobytes())
+    if a.size > 1000 and a.flat[:8].tobytes() != b.flat[:8].tobytes():
+        return False  # after an update they differ from the start, which spares reading the rest
+    return a is b or a.tobytes() == b.tobytes()

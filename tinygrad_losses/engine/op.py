@@ -62,16 +62,16 @@ class Op:
             return run(self.forward, *inputs, **options)  # type: ignore[no-any-return]
 
         y: Any = object.__new__(type(tensors[0][1]))  # an empty Tensor, to be filled in
-        has_route = False
+        routes = []
         for position, x in tensors:
             if x.requires_grad and self.rules[position]:
-                has_route = True
-        y.requires_grad = has_route and recording.get()
+                routes.append((position, x))
+        y.requires_grad = bool(routes) and recording.get()
         trace = tape.get()  # a list while `compile` traces, which needs every operation
         if y.requires_grad or trace is not None:
             seen = _keep(inputs, options)
             y.value = read_only(np.asarray(run(self.forward, *seen, **options)))
-            y.origin = Origin(self, options, inputs, tensors, seen, y.value, next(_clock))
+            y.origin = Origin(self, options, inputs, tensors, routes, seen, y.value, next(_clock))
         else:  # no gradient will come back this way, so the inputs need not be kept
             values = [x.value if isinstance(x, Node) else x for x in inputs]
             y.value, y.origin = np.asarray(run(self.forward, *values, **options)), self.unrecorded
@@ -86,7 +86,7 @@ class Op:
     @cached_property
     def unrecorded(self) -> Origin:
         """The origin of a result that keeps no inputs."""
-        return Origin(self, {}, (), (), (), np.empty(0), creation_index=0)
+        return Origin(self, {}, (), (), (), (), np.empty(0), creation_index=0)
 
     def __repr__(self) -> str:
         return f"<operation {self.name}>"

@@ -11,7 +11,16 @@ from numpy.typing import DTypeLike
 
 from . import dispatch, events, modes
 from .graph import Node, assign, writable
-from .ops import arithmetic, arrays, composed, elementwise, indexing, reductions, softmax
+from .ops import (
+    arithmetic,
+    arrays,
+    composed,
+    contractions,
+    elementwise,
+    indexing,
+    reductions,
+    softmax,
+)
 from .storage import Storable
 
 if TYPE_CHECKING:
@@ -93,7 +102,11 @@ class Operators(Storable):
     var, std, norm = _method(composed.var), _method(composed.std), _method(composed.norm)
     dot, outer, diag = _method(composed.dot), _method(composed.outer), _method(composed.diag)
     squeeze, expand_dims = _method(composed.squeeze), _method(composed.expand_dims)
-    take_along_axis = _method(composed.take_along_axis)
+    take_along_axis, split = _method(composed.take_along_axis), _method(composed.split)
+    repeat, tile = _method(composed.repeat), _method(composed.tile)
+    tril, triu, trace = _method(composed.tril), _method(composed.triu), _method(contractions.trace)
+    tan, logaddexp = _method(elementwise.tan), _method(composed.logaddexp)
+    tensordot = _method(contractions.tensordot)
     astype, detach = _method(arrays.astype), _method(arrays.detach)
     _stack = staticmethod(arrays.stack)  # for a list of tensors that is given as one operand
 

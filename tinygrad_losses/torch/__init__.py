@@ -12,16 +12,22 @@ Its tensors go straight into `tl.draw`, `tl.explain`, `tl.gradcheck` and `tl.wor
 from math import e, inf, nan, pi
 
 from ..engine.no_grad import no_grad
-from . import _creation, _functions, _methods, autograd, nn, optim, utils  # noqa: F401
+from . import _methods, autograd, nn, optim, utils  # noqa: F401
 from ._coverage import uncovered_in
 from ._creation import Generator, manual_seed
-from ._kinds import DTYPES, Size, backends, cuda, device, dtype
+from ._kinds import DTYPES, Size, accelerator, backends, cuda, device, dtype
+from ._saving import load, save
 from ._spelling import FUNCTIONS
 from ._tensor import Tensor
+from .autograd import enable_grad, is_grad_enabled, set_grad_enabled
+
+__version__ = "2.13.0+tinygrad.losses"  # the release that it is tested against
+inference_mode = no_grad
 
 __all__ = [
-    "Generator", "Size", "Tensor", "autograd", "backends", "cuda", "device", "dtype", "e", "inf",
-    "manual_seed", "nan", "nn", "no_grad", "optim", "pi", "utils",
+    "Generator", "Size", "Tensor", "accelerator", "autograd", "backends", "cuda", "device", "dtype",
+    "e", "enable_grad", "inf", "inference_mode", "is_grad_enabled", "load", "manual_seed", "nan",
+    "nn", "no_grad", "optim", "pi", "save", "set_grad_enabled", "utils",
 ]  # fmt: skip
 __all__ += [*DTYPES, *FUNCTIONS]
 globals().update(DTYPES | FUNCTIONS)

@@ -1,4 +1,4 @@
-"""Making tensors. Floats are float32 unless asked otherwise. The random streams are NumPy's."""
+"""Making tensors. The random streams are NumPy's."""
 
 from __future__ import annotations
 
@@ -11,8 +11,10 @@ import numpy as np
 from ..engine import modes
 from ..engine.tensor import Tensor as Ours
 from . import _kinds
-from ._coverage import Strict, strict
-from ._spelling import FUNCTIONS
+from ._coverage import Strict, only, strict
+from ._memory import laid_out
+from ._pointwise import with_no_slope
+from ._spelling import FUNCTIONS, direct, offered
 from ._tensor import Tensor, plain, shape_of, sharing, wrap
 
 
@@ -45,17 +47,15 @@ def creation(values: Callable[..., Any], name: str = "") -> Callable[..., Any]:
     checked = strict(values)
 
     def create(
-        *arguments: Any,
-        dtype: Any = None,
-        device: Any = None,
-        requires_grad: bool = False,
+        *arguments: Any, dtype: Any = None, device: Any = None, requires_grad: bool = False,
         **more: Any,
-    ) -> Any:
+    ) -> Any:  # fmt: skip
         _kinds.device(device)
         array = np.asarray(checked(*arguments, **more))
-        if dtype is None:  # the dtype of the array or tensor that it copies, if there is one
-            model = arguments[0] if arguments and name.endswith(("tensor", "like")) else None
-            dtype = getattr(model, "dtype", np.float32 if array.dtype.kind == "f" else None)
+        if name == "tensor" or name.endswith("like"):
+            dtype = dtype or _kinds.dtype_of((*arguments, *more.values())[0])
+        elif dtype is None and array.dtype.kind == "f":
+            dtype = _kinds.default.dtype
         return wrap(Ours(array, dtype=dtype)).requires_grad_(requires_grad)
 
     create.__name__, create.__doc__ = name, values.__doc__
@@ -65,7 +65,17 @@ def creation(values: Callable[..., Any], name: str = "") -> Callable[..., Any]:
 
 @creation
 def tensor(data: Any) -> Any:
-    return plain(data)
+    if not isinstance(data, list | tuple):
+        return laid_out(plain(data), [plain(data)])
+    # In a list, a tensor of one element counts as a number.
+    return [
+        x.item()
+        if isinstance(x, Tensor) and x.tensor.size == 1
+        else tensor(x)
+        if hasattr(x, "__len__")
+        else x
+        for x in data
+    ]
 
 
 @creation
@@ -109,9 +119,17 @@ def randn(*lengths: Any, size: Any = None, generator: Generator | None = None) -
     return stream(generator).standard_normal(shape_of(lengths or size))
 
 
-@creation
-def normal(mean: Any, std: Any, size: Any = None, generator: Generator | None = None) -> Any:
-    return stream(generator).normal(plain(mean), plain(std), size)
+@offered
+def normal(
+    mean: Any = 0.0, std: Any = 1.0, size: Any = None, generator: Any = None, *, dtype: Any = None,
+    device: Any = None, requires_grad: bool = False,
+) -> Any:  # fmt: skip
+    _kinds.device(device)
+    drawn = stream(generator).normal(plain(mean), plain(std), size)
+    dtype = dtype or next(
+        (x.dtype for x in (mean, std) if isinstance(x, Ours)), _kinds.default.dtype
+    )
+    return with_no_slope(Ours(drawn, requires_grad, dtype=dtype), mean, std)
 
 
 @creation
@@ -139,35 +157,82 @@ def multinomial(
 
 
 def _like(values: Callable[..., Any]) -> None:
-    creation(lambda input: values(input.shape), f"{values.__name__}_like")
+    def like(input: Tensor, *arguments: Any, **options: Any) -> Any:
+        return laid_out(values(*arguments, size=input.shape, **options), [plain(input)])
+
+    creation(like, f"{values.__name__}_like")
 
 
-for _values in (zeros, ones, rand, randn):
+for _values in (zeros, ones, rand, randn, randint):
     _like(_values)
-creation(lambda input, fill_value: full(input.shape, fill_value), "full_like")
-creation(lambda input, low, high=None: randint(low, high, input.shape), "randint_like")
-creation(lambda *lengths, size=None: zeros(*lengths, size=size), "empty")
-creation(lambda input: zeros(input.shape), "empty_like")
+creation(
+    lambda input, fill_value: laid_out(full(input.shape, fill_value), [plain(input)]), "full_like"
+)
+FUNCTIONS.update(empty=FUNCTIONS["zeros"], empty_like=FUNCTIONS["zeros_like"])
 
 
+@direct
 def from_numpy(ndarray: np.ndarray) -> Tensor:
     """A tensor that shares the array's memory, unless that is read-only."""
     if not isinstance(ndarray, np.ndarray) or ndarray.dtype.name not in _kinds.DTYPES:
         raise TypeError(f"from_numpy takes an array of real numbers, not {ndarray!r:.40}")
     # A graph would trust a read-only view, though the array behind it may still be written to.
-    return sharing(ndarray if ndarray.flags.writeable else ndarray.copy())
+    return sharing(ndarray.view() if ndarray.flags.writeable else ndarray.copy())
 
 
+@direct
 def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Any:
     """A tensor, without a copy if `data` is one already, or an array."""
-    convert = from_numpy if isinstance(data, np.ndarray) else FUNCTIONS["tensor"]
-    return (data if isinstance(data, Tensor) else convert(data)).to(device, dtype=dtype)
+    if not isinstance(data, Tensor | np.ndarray):
+        return FUNCTIONS["tensor"](data, dtype=dtype, device=device)
+    return (data if isinstance(data, Tensor) else from_numpy(data)).to(device, dtype=dtype)
+
+
+class Typed(type):
+    """The type of LongTensor and its kin, which stand for dtypes."""
+
+    dtype: _kinds.dtype
+
+    def __call__(cls, *data: Any) -> Any:
+        return of_dtype(cls.dtype, *data)
+
+    def __instancecheck__(cls, x: object) -> bool:
+        return isinstance(x, Tensor) and x.dtype is cls.dtype
+
+
+def of_dtype(dtype: Any, *data: Any) -> Any:
+    """What Tensor(2, 3) and Tensor([2, 3]) give."""
+    if all(isinstance(n, int | np.integer) for n in data) or isinstance(data[0], _kinds.Size):
+        return FUNCTIONS["zeros"](*data or [0], dtype=dtype)
+    return as_tensor(*data, dtype=dtype)
+
+
+_KIN = {"Byte": "uint8", "Char": "int8", "Bool": "bool"} | {k.title(): k for k in _kinds.ALIASES}
+TYPES = {
+    f"{name}Tensor": Typed(f"{name}Tensor", (), {"dtype": _kinds.DTYPES[dtype]})
+    for name, dtype in _KIN.items()
+}
+
+
+def named_dtype(kind: Any) -> Any:
+    """The dtype that torch.long, torch.LongTensor or "torch.LongTensor" stands for."""
+    if isinstance(kind, str):
+        only("type", kind.removeprefix("torch."), *TYPES)
+        kind = TYPES[kind.removeprefix("torch.")]
+    return (
+        _kinds.default.dtype if kind is Tensor else kind.dtype if isinstance(kind, Typed) else kind
+    )
+
+
+@direct
+def set_default_dtype(d: Any) -> None:
+    only("the default dtype", np.dtype(named_dtype(d)).name, "float16", "float32", "float64")
+    _kinds.default.dtype = np.dtype(named_dtype(d))
 
 
 FUNCTIONS.update(
-    from_numpy=strict(from_numpy),
-    as_tensor=strict(as_tensor),
+    TYPES,
+    set_default_tensor_type=set_default_dtype,
+    get_default_dtype=lambda: _kinds.DTYPES[_kinds.default.dtype.name],
     is_tensor=lambda obj: isinstance(obj, Tensor),
-    FloatTensor=Tensor,
-    LongTensor=lambda data: FUNCTIONS["tensor"](data, dtype=np.int64),
 )

@@ -1,136 +1,25 @@
-"""torch's functions. Each is one of ours, with PyTorch's arguments and dtypes."""
+"""torch's functions that work along axes. Each is one of ours, with PyTorch's arguments."""
 
 from __future__ import annotations
 
-import builtins
-import itertools
-import math
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.ops import arithmetic, arrays, composed, elementwise, reductions, sums
+from ..engine.ops import arrays, composed, contractions, indexing, reductions, sums
 from ..engine.ops import softmax as softmaxes
 from ..engine.tensor import Tensor as Ours
-from ._coverage import only
-from ._kinds import promoted
-from ._spelling import FUNCTIONS, Function, offered, view
-from ._tensor import plain, shape_of
+from ._kinds import cast, promoted
+from ._spelling import FUNCTIONS, Function, direct, offered, pointwise
+from ._tensor import shape_of, unwrap, wrap
 
-# Element by element
-
-
-def _unary(name: str, ours: Function, real: bool) -> None:
-    offered(lambda input: ours(*promoted(input, real=real)), name)
+# Products
 
 
-def _binary(name: str, ours: Function, real: bool = False) -> None:
-    offered(lambda input, other: ours(*promoted(input, other, real=real)), name)
-
-
-def _valued(name: str, numpy: Function) -> None:
-    """A function that has no derivative, and whose result is no float."""
-    offered(lambda input, *other: Ours(numpy(plain(input), *map(plain, other))), name)
-
-
-for _name in "exp expm1 log log1p log2 log10 sqrt sin cos tanh sigmoid".split():
-    _unary(_name, getattr(elementwise, _name), real=True)
-for _name in ("abs", "sign", "relu"):
-    _unary(_name, getattr(elementwise, _name), real=False)
-_unary("neg", arithmetic.negate, real=False)
-_unary("square", lambda x: x.square() if x.dtype.kind == "f" else x * x, real=False)
-_unary("reciprocal", lambda x: 1 / x, real=True)
-_unary("rsqrt", lambda x: x**-0.5, real=True)
-_binary("div", arithmetic.divide, real=True)
-_binary("xlogy", elementwise.xlogy, real=True)
-for _name, _ours in {
-    "mul": arithmetic.multiply, "maximum": elementwise.maximum, "minimum": elementwise.minimum,
-    "eq": elementwise.equal, "ne": elementwise.not_equal, "lt": elementwise.less,
-    "le": elementwise.less_equal, "gt": elementwise.greater, "ge": elementwise.greater_equal,
-    "bitwise_and": elementwise.both, "bitwise_or": elementwise.either,
-}.items():  # fmt: skip
-    _binary(_name, _ours)
-_binary("matmul", reductions.matmul)
-_binary("outer", composed.outer)
-_unary("bitwise_not", elementwise.invert, real=False)
-for _name in "isnan isinf isfinite logical_and logical_or logical_not logical_xor".split():
-    _valued(_name, getattr(np, _name))
-_valued("bitwise_xor", np.bitwise_xor)
-
-
-def _stepped(name: str, numpy: Function) -> None:
-    """A function made of flat steps. Adding 0 * x keeps it in the graph, with a gradient of 0."""
-
-    def stepped(input: Any, *other: Any, **options: Any) -> Any:
-        operands = promoted(input, *other)
-        result = Ours(numpy(*(getattr(x, "value", x) for x in operands), **options))
-        return result + 0 * input if getattr(input, "requires_grad", False) else result
-
-    offered(stepped, name)
-
-
-for _name in ("round", "floor", "ceil", "floor_divide"):
-    _stepped(_name, getattr(np, _name))
-
-
-@offered
-def remainder(input: Any, other: Any) -> Any:
-    a, b = promoted(input, other)
-    return a - np.floor_divide(*(getattr(x, "value", x) for x in (a, b))) * b
-
-
-@offered
-def add(input: Any, other: Any, *, alpha: Any = 1) -> Any:
-    a, b = promoted(input, other)
-    return a + (b if alpha == 1 else alpha * b)
-
-
-@offered
-def sub(input: Any, other: Any, *, alpha: Any = 1) -> Any:
-    a, b = promoted(input, other)
-    return a - (b if alpha == 1 else alpha * b)
-
-
-@offered
-def pow(input: Any, exponent: Any) -> Any:
-    return elementwise.power(*promoted(input, exponent))
-
-
-@offered
-def clamp(input: Any, min: Any = None, max: Any = None) -> Any:
-    x, low, high = promoted(input, min, max)
-    clipped = elementwise.clip(x, low, high)  # a missing bound is ±inf, which is a float
-    return clipped if clipped.dtype == x.dtype else clipped.astype(x.dtype)
-
-
-@offered
-def where(condition: Any, input: Any, other: Any) -> Any:
-    a, b = promoted(input, other)
-    chosen = elementwise.where(condition, a, b)
-    numbers = not hasattr(a, "dtype") and not hasattr(b, "dtype")
-    return chosen.astype(np.float32) if numbers and chosen.dtype.kind == "f" else chosen
-
-
-@offered
-def masked_fill(input: Any, mask: Any, value: Any) -> Any:
-    only("mask.dtype", mask.dtype.name, "bool")
-    fill = value.astype(input.dtype) if isinstance(value, Ours) else input.dtype.type(value)
-    return elementwise.where(mask, fill, input)
-
-
-@offered
-def tril(input: Any, diagonal: int = 0) -> Any:
-    return masked_fill(input, ~np.tri(input.shape[-2], input.shape[-1], diagonal, bool), 0)
-
-
-@offered
-def triu(input: Any, diagonal: int = 0) -> Any:
-    return masked_fill(input, np.tri(input.shape[-2], input.shape[-1], diagonal - 1, bool), 0)
-
-
-def _product(name: str, axes: tuple[int, int]) -> None:
+def _product(name: str, axes: tuple[int, int] | None) -> None:
     def product(input: Any, other: Any) -> Any:
-        if (input.ndim, other.ndim) != axes:
+        if axes and (input.ndim, other.ndim) != axes:
             raise RuntimeError(
                 f"{name} takes tensors of {axes[0]} and {axes[1]} axes, but got shapes "
                 f"{input.shape} and {other.shape}; matmul takes any"
@@ -140,73 +29,104 @@ def _product(name: str, axes: tuple[int, int]) -> None:
     offered(product, name)
 
 
-for _name, _axes in {"dot": (1, 1), "mv": (2, 1), "mm": (2, 2), "bmm": (3, 3)}.items():
+for _name, _axes in {
+    "matmul": None,
+    "dot": (1, 1),
+    "mv": (2, 1),
+    "mm": (2, 2),
+    "bmm": (3, 3),
+}.items():
     _product(_name, _axes)
-
-# Along axes
-
-
-def _axis(dim: Any) -> Any:
-    return tuple(dim) if isinstance(dim, list) else dim
+offered(lambda input, other: composed.outer(*promoted(input, other)), "outer")
+offered(lambda a, b, dims=2: cast(contractions.tensordot(a, b, dims), a.dtype), "tensordot")
 
 
-def _cast(x: Any, dtype: Any) -> Any:
-    return x if dtype is None else x.astype(dtype)
+@direct
+def einsum(equation: str, *operands: Any) -> Any:
+    tensors = operands[0] if isinstance(operands[0], list | tuple) else operands
+    ours, numpys = (functools.partial(f, equation) for f in (contractions.einsum, np.einsum))
+    if len(tensors) == 1 and np.may_share_memory(numpys(x := tensors[0]._memory), x):
+        return tensors[0]._view(lambda x: ours(x[...]), "permute", numpys)  # it only rearranges
+    result = ours(*promoted(*map(unwrap, tensors)))
+    return wrap(cast(result, np.int64 if result.dtype == np.uint64 else None), "view")
 
 
-def _reduction(name: str, ours: Function) -> None:
+# Reductions
+
+
+def _axis(x: Any, dim: Any) -> Any:
+    """PyTorch lets a tensor of no axes have an axis 0."""
+    return None if not x.ndim or dim in ([], ()) else tuple(dim) if isinstance(dim, list) else dim
+
+
+def _summable(x: Any, dtype: Any = None) -> Any:
+    return cast(x, dtype or (x.dtype if x.dtype.kind == "f" else np.int64))
+
+
+def _reduction(name: str, ours: Function, prepare: Function = cast) -> None:
     def reduce(input: Any, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Any:
-        x = promoted(_cast(input, dtype), real=name in ("mean", "logsumexp"))[0]
-        return ours(x, axis=_axis(dim), keepdims=keepdim)
+        result = ours(prepare(input, dtype), axis=_axis(input, dim), keepdims=keepdim)
+        return cast(result, dtype)
 
     offered(reduce, name)
 
 
-_reduction("sum", sums.sum)
-for _name in ("mean", "prod", "argmax"):
-    _reduction(_name, getattr(reductions, _name))
+def _real(x: Any, dtype: Any) -> Any:
+    return promoted(cast(x, dtype), real=True)[0]
+
+
+def _truth(name: str) -> Function:
+    return lambda x, **axes: Ours(
+        getattr(x.value, name)(**axes), dtype="u1" if x.dtype == "u1" else bool
+    )
+
+
+_reduction("sum", sums.sum, _summable)
+_reduction("prod", reductions.prod, _summable)
+_reduction("mean", reductions.mean, _real)
+_reduction("logsumexp", softmaxes.logsumexp, _real)
 _reduction("amax", reductions.max)
 _reduction("amin", reductions.min)
+_reduction("argmax", reductions.argmax_op)
 _reduction("argmin", reductions.argmin_op)
-_reduction("logsumexp", softmaxes.logsumexp)
-_reduction("all", lambda x, **options: Ours(x.value.all(**options)))
-_reduction("any", lambda x, **options: Ours(x.value.any(**options)))
+_reduction("all", _truth("all"))
+_reduction("any", _truth("any"))
+offered(lambda input: contractions.trace(_summable(input)), "trace")
 
 
-class Extremes(NamedTuple):
-    """What max and min give along an axis."""
+class Found(NamedTuple):
+    """What max, min, sort and topk give along an axis."""
 
     values: Any
     indices: Any
 
 
-def _extreme(name: str, position: Function, of_two: Function) -> None:
+def _extreme(name: str, first: Function, position: Function) -> None:
     def extreme(input: Any, dim: Any = None, keepdim: bool = False) -> Any:
-        if dim is None or isinstance(dim, Ours):
-            return getattr(input, name)() if dim is None else of_two(*promoted(input, dim))
-        indices = position(input, axis=dim, keepdims=True)  # at a tie, the first gets it all
-        found = Extremes(composed.take_along_axis(input, indices, dim), indices)
-        return found if keepdim else Extremes(*(part.squeeze(dim) for part in found))
+        if isinstance(dim, Ours):
+            return FUNCTIONS[f"{name}imum"](input, dim)
+        if dim is None:
+            return getattr(input, name)()
+        axes = {"axis": _axis(input, dim), "keepdims": keepdim}
+        return Found(
+            (first if input.ndim else getattr(Ours, name))(input, **axes), position(input, **axes)
+        )
 
     offered(extreme, name)
 
 
-_extreme("max", reductions.argmax_op, elementwise.maximum)
-_extreme("min", reductions.argmin_op, elementwise.minimum)
+_extreme("max", reductions.first_max_op, reductions.argmax_op)
+_extreme("min", reductions.first_min_op, reductions.argmin_op)
 
 
 def _spread(ours: Function) -> None:
     def spread(
-        input: Any,
-        dim: Any = None,
-        unbiased: bool = True,
-        keepdim: bool = False,
-        *,
+        input: Any, dim: Any = None, unbiased: bool = True, keepdim: bool = False, *,
         correction: Any = None,
-    ) -> Any:
+    ) -> Any:  # fmt: skip
         dim, unbiased = (None, dim) if isinstance(dim, bool) else (dim, unbiased)
         ddof = int(unbiased) if correction is None else correction
-        return ours(input, _axis(dim), ddof=ddof, keepdims=keepdim)
+        return ours(input, _axis(input, dim), ddof=ddof, keepdims=keepdim)
 
     offered(spread, ours.__name__)
 
@@ -217,72 +137,46 @@ _spread(composed.std)
 
 @offered
 def norm(input: Any, p: Any = "fro", dim: Any = None, keepdim: bool = False) -> Any:
+    axis = _axis(input, dim)
     if p in ("fro", 2, None):
-        return composed.norm(input, None, _axis(dim), keepdim)
-    result = composed.norm(reductions.as_rows(input, _axis(dim))[0], p, -1)
-    return result.reshape(sums.kept_shape(input, _axis(dim))) if keepdim else result
+        return composed.norm(input, None, axis, keepdim)
+    result = composed.norm(reductions.as_rows(input, axis)[0], p, -1)
+    return result.reshape(sums.kept_shape(input, axis)) if keepdim else result
 
 
-def _along(ours: Function) -> None:
-    offered(lambda input, dim, dtype=None: ours(_cast(input, dtype), dim), ours.__name__)
+def _along(ours: Function, prepare: Function = cast) -> None:
+    def along(input: Any, dim: int, dtype: Any = None) -> Any:
+        x = prepare(input, dtype)
+        return cast(ours(x, dim) if x.ndim else ours(x[None], dim)[0], dtype)
+
+    offered(along, ours.__name__)
 
 
 _along(softmaxes.softmax)
 _along(softmaxes.log_softmax)
-_along(reductions.cumsum)
+_along(reductions.cumsum, _summable)
 
-# Shapes
+# Choosing and joining
 
-
-@view
-def reshape(input: Any, *lengths: Any, shape: Any = None) -> Any:
-    return input.reshape(shape_of(lengths or shape))
-
-
-@view
-def permute(input: Any, *order: Any, dims: Any = None) -> Any:
-    return input.transpose(shape_of(order or dims))
-
-
-@view
-def transpose(input: Any, dim0: int, dim1: int) -> Any:
-    return composed.swapaxes(input, dim0, dim1)
+offered(lambda input, diagonal=0: composed.diag(input, diagonal), "diag")
+offered(lambda input, diagonal=0: composed.tril(input, diagonal), "tril")
+offered(lambda input, diagonal=0: composed.triu(input, diagonal), "triu")
+offered(lambda input, *dims: composed.tile(input, shape_of(dims)), "tile")
+offered(lambda input, repeats, dim=None: composed.repeat(input, repeats, dim), "repeat_interleave")
+offered(lambda input, dim, index: indexing.along(input, index.reshape(-1), dim), "index_select")
+offered(lambda tensors, dim=0: arrays.stack(promoted(*tensors), dim), "stack")
+offered(lambda input: input.size, "numel")
 
 
-@view
-def t(input: Any) -> Any:
-    only("ndim", input.ndim, 0, 1, 2)
-    return input.T
+@direct
+def nonzero(input: Any) -> Any:
+    return wrap(Ours(np.argwhere(input.tensor.numpy())))  # column by column, as in PyTorch
 
 
-@view
-def flatten(input: Any, start_dim: int = 0, end_dim: int = -1) -> Any:
-    shape = input.shape or (1,)
-    start, end = start_dim % len(shape), end_dim % len(shape) + 1
-    return input.reshape((*shape[:start], math.prod(shape[start:end]), *shape[end:]))
-
-
-@view
-def squeeze(input: Any, dim: Any = None) -> Any:
-    axes = sums.reduced_axes(input, _axis(dim) if input.ndim else None)
-    return input.squeeze(tuple(axis for axis in axes if input.shape[axis] == 1))
-
-
-@view
-def unsqueeze(input: Any, dim: int) -> Any:
-    return input.expand_dims(dim)
-
-
-@offered
-def broadcast_to(input: Any, *size: Any) -> Any:
-    wanted = shape_of(size)
-    own = (1,) * (len(wanted) - input.ndim) + input.shape
-    return input.broadcast_to([m if n == -1 else n for n, m in zip(wanted, own, strict=True)])
-
-
-@offered
-def tile(input: Any, *dims: Any) -> Any:
-    return input.flatten()[np.tile(np.arange(input.size).reshape(input.shape), shape_of(dims))]
+@pointwise
+def flip(input: Any, *axes: Any, dims: Any = None) -> Any:
+    flipped = sums.reduced_axes(input, _axis(input, shape_of(axes or dims)))
+    return input[tuple(slice(None, None, -1 if i in flipped else 1) for i in range(input.ndim))]
 
 
 @offered
@@ -292,57 +186,47 @@ def cat(tensors: Any, dim: int = 0) -> Any:
 
 
 @offered
-def stack(tensors: Any, dim: int = 0) -> Any:
-    return arrays.stack(promoted(*tensors), dim)
-
-
-@offered
-def split(tensor: Any, split_size_or_sections: Any, dim: int = 0) -> Any:
-    length, sizes = tensor.shape[dim], split_size_or_sections
-    if isinstance(sizes, int):
-        sizes = [builtins.min(sizes, length - start) for start in range(0, length, sizes)]
-    if builtins.sum(sizes) != length:
-        raise RuntimeError(f"sections of {sizes} do not add up to the axis's length, {length}")
-    spans = itertools.pairwise(itertools.accumulate(sizes, initial=0))
-    return tuple(tensor[(slice(None),) * (dim % tensor.ndim) + (slice(*s),)] for s in spans)
-
-
-@offered
-def chunk(input: Any, chunks: int, dim: int = 0) -> Any:
-    return split(input, math.ceil(input.shape[dim] / chunks), dim)
-
-
-@offered
 def gather(input: Any, dim: int, index: Any) -> Any:
     if index.ndim != input.ndim:
         raise RuntimeError(f"gather needs an index of {input.ndim} axes; unsqueeze adds one")
-    key: list[Any] = list(np.indices(index.shape, sparse=True))
-    key[dim] = index
-    return input[tuple(key)]
+    return input[along_key(dim, index)]
 
 
-offered(lambda input, diagonal=0: composed.diag(input, diagonal), "diag")
-offered(lambda input: input.astype(input.dtype), "clone")
-offered(lambda input: input.size, "numel")
-offered(lambda input, other: bool(np.array_equal(input.value, other.value)), "equal")
+def along_key(dim: int, index: Any) -> tuple[Any, ...]:
+    """The index's own positions, except along `dim`."""
+    grid = np.indices(index.shape, sparse=True)
+    return tuple(index if axis == dim % index.ndim else x for axis, x in enumerate(grid))
+
+
+@pointwise
+def sort(input: Any, dim: int = -1, descending: bool = False, stable: bool = True) -> Any:
+    ranks = np.unique(input.numpy(), return_inverse=True)[1].reshape(input.shape)
+    order = Ours(np.argsort(-ranks if descending else ranks, dim, stable=True).reshape(input.shape))
+    return Found(gather(input, dim, order), order)
 
 
 @offered
-def isclose(
-    input: Any, other: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
-) -> Any:
-    return Ours(np.isclose(input.value, other.value, rtol, atol, equal_nan))
+def topk(input: Any, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
+    return Found(*(indexing.along(x, np.arange(k), dim) for x in sort(input, dim, largest)))
+
+
+pointwise(lambda input, *given, **options: sort(input, *given, **options).indices, "argsort")
+
+# Counting
+
+
+class Histogram(NamedTuple):
+    hist: Any
+    bin_edges: Any
 
 
 @offered
-def allclose(
-    input: Any, other: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
-) -> bool:
-    return bool(isclose(input, other, rtol, atol, equal_nan).value.all())
+def histogram(input: Any, bins: Any = 100, *, range: Any = None, density: bool = False) -> Any:
+    counted = np.histogram(input.numpy(), np.asarray(bins)[()], range, density)
+    return Histogram(*(Ours(x, dtype=input.dtype) for x in counted))
 
 
-for _alias, _name in {
-    "clip": "clamp", "concat": "cat", "concatenate": "cat", "multiply": "mul", "divide": "div",
-    "subtract": "sub", "negative": "neg", "swapaxes": "transpose",
-}.items():  # fmt: skip
-    FUNCTIONS[_alias] = FUNCTIONS[_name]
+@offered
+def bincount(input: Any, weights: Any = None, minlength: int = 0) -> Any:
+    counts = np.bincount(input.numpy(), None if weights is None else weights.numpy(), minlength)
+    return Ours(counts, dtype=np.float32 if getattr(weights, "dtype", None) == np.float32 else None)

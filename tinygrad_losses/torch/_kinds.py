@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any
 
@@ -24,7 +25,11 @@ class dtype:
         return f"torch.{self.dtype.name}"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return DTYPES.get, (self.dtype.name,)
+        return dtype_named, (self.dtype.name,)
+
+
+def dtype_named(name: str) -> dtype:
+    return DTYPES[name]
 
 
 _NAMES = "bool uint8 int8 int16 int32 int64 float16 float32 float64"
@@ -32,6 +37,7 @@ ALIASES = {"half": "float16", "float": "float32", "double": "float64", "short": 
            "int": "int32", "long": "int64"}  # fmt: skip
 DTYPES = {name: dtype(name) for name in _NAMES.split()}
 DTYPES |= {alias: DTYPES[name] for alias, name in ALIASES.items()}
+default = SimpleNamespace(dtype=np.dtype(np.float32))  # for floats, where none is asked for
 
 
 class Size(tuple[int, ...]):
@@ -44,7 +50,6 @@ class Size(tuple[int, ...]):
         return Size(tuple(self)[key]) if isinstance(key, slice) else tuple(self)[key]
 
     def numel(self) -> int:
-        """The number of elements."""
         return math.prod(self)
 
 
@@ -61,36 +66,61 @@ class device(str):
         return "device(type='cpu')"
 
 
-cuda = SimpleNamespace(is_available=lambda: False, device_count=lambda: 0)
-backends = SimpleNamespace(mps=SimpleNamespace(is_available=lambda: False))
+cuda = accelerator = SimpleNamespace(is_available=lambda: False, device_count=lambda: 0)
+cuda.manual_seed = cuda.manual_seed_all = lambda seed: None
+backends = SimpleNamespace(mps=cuda, cudnn=SimpleNamespace())
 
 
 def promoted(*operands: Any, real: bool = False) -> list[Any]:
-    """The operands in one dtype. With `real`, that is float32 if none of them is a float.
+    """The operands in one dtype, which with `real` is a float.
 
     Floats outrank integers, and those outrank bools. Within a rank, a tensor with axes outranks
     one without, which outranks a plain number.
     """
+    own = {x.value.dtype.char if isinstance(x, Node) else None for x in operands}
+    if own in ({"f"}, {"d"}):  # the usual case: all are float32, or all float64
+        return [*operands]
     given = [_plain(x) for x in operands]
-    ranked = [(_rank(x), _dtype(x)) for x in given if x is not None]
-    top = max(rank for rank, _ in ranked)
-    common = np.result_type(*(kind for rank, kind in ranked if rank == top))
-    if real and common.kind != "f":
-        common = np.dtype(np.float32)
-    return [x.astype(common) if getattr(x, "dtype", common) != common else x for x in given]
+    kinds = [dtype_of(x) for x in given if x is not None]
+    common = kinds[0]
+    if any(isinstance(x, np.ndarray) for x in given):  # PyTorch leaves these to NumPy
+        common = np.result_type(*kinds)
+    elif len({*kinds}) > 1:
+        axes = (min(getattr(x, "ndim", -1), 1) for x in given if x is not None)
+        common = _widest(zip(kinds, axes, strict=True))
+    return [cast(x, default.dtype if real and common.kind != "f" else common) for x in given]
+
+
+def cast(x: Any, dtype: Any) -> Any:
+    """A tensor or a number in this dtype, if there is one. Integers wrap round."""
+    if x is None or dtype is None or getattr(x, "dtype", object) == np.dtype(dtype):
+        return x
+    is_float = np.dtype(dtype).kind == "f"
+    if isinstance(x, int | float):
+        return x if is_float else np.array(x).astype(dtype).item()
+    return (x if is_float or isinstance(x, np.ndarray) else x.detach()).astype(dtype)
+
+
+def dtype_of(x: Any) -> np.dtype[Any]:
+    """Of a tensor, an array, a number, or a nested list of these."""
+    if hasattr(x, "dtype"):
+        kind: np.dtype[Any] = np.dtype(x.dtype)
+        return kind
+    if isinstance(x, int | float):
+        return np.dtype(default.dtype if isinstance(x, float) else bool if type(x) is bool else int)
+    if not isinstance(x, list | tuple | range):
+        return np.asarray(x).dtype
+    parts = {id(part) if hasattr(part, "__len__") else type(part): part for part in x}.values()
+    return _widest((dtype_of(part), 0) for part in parts or [0.0])
+
+
+def _widest(ranked: Iterable[tuple[np.dtype[Any], int]]) -> np.dtype[Any]:
+    ranks = [(({"b": 0, "f": 2}.get(kind.kind, 1), rank), kind) for kind, rank in ranked]
+    top = max(rank for rank, _ in ranks)
+    return np.result_type(*{kind for rank, kind in ranks if rank == top})
 
 
 def _plain(x: Any) -> Any:
-    if x is None or isinstance(x, Node):
-        return x
-    return (
-        x.item() if isinstance(x, np.generic) else x if isinstance(x, int | float) else operand(x)
-    )
-
-
-def _dtype(x: Any) -> np.dtype[Any]:
-    return np.dtype(getattr(x, "dtype", np.float32 if isinstance(x, float) else type(x)))
-
-
-def _rank(x: Any) -> tuple[int, int]:
-    return {"b": 0, "f": 2}.get(_dtype(x).kind, 1), min(getattr(x, "ndim", -1), 1)
+    if x is None or isinstance(x, Node | int | float | np.generic):
+        return x.item() if isinstance(x, np.generic) else x
+    return operand(x)

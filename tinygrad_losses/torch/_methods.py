@@ -4,19 +4,24 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from ..engine.tensor import Tensor as Ours
-from . import _creation, _functions, _kinds
-from ._coverage import only, strict
+from . import _creation, _functions, _kinds, _pointwise, _views
+from ._coverage import strict
 from ._spelling import FUNCTIONS, Function, spelled
-from ._tensor import Tensor, plain, wrap
+from ._tensor import Tensor, keeps_grad, shape_of, unshared, wrap
 
-METHODS = {
+for _alias, _name in {
+    "clip": "clamp", "concat": "cat", "concatenate": "cat", "multiply": "mul", "divide": "div",
+    "subtract": "sub", "negative": "neg", "swapaxes": "transpose",
+}.items():  # fmt: skip
+    FUNCTIONS[_alias] = FUNCTIONS[_name]
+METHODS: dict[str, Any] = {
     name: function
     for name, function in FUNCTIONS.items()
-    if function.__module__ == _functions.__name__ and "cat" not in name and name != "stack"
+    if function.__module__ in (_functions.__name__, _pointwise.__name__, _views.__name__)
+    and function.__name__ not in ("cat", "stack", "einsum", "tensordot")
 }
+_CAST = spelled(lambda x, dtype: _kinds.cast(x, dtype), "to", pointwise=True)
 
 
 def to(
@@ -24,13 +29,35 @@ def to(
 ) -> Any:
     """The tensor in another dtype. It is on the CPU already, so there is nothing to wait for."""
     for target in (*targets, device):
-        if isinstance(target, Ours | _kinds.dtype):
+        if isinstance(target, Tensor | Ours | _kinds.dtype):
             dtype = target.dtype
         else:
             _kinds.device(target)
-    if dtype is None or np.dtype(dtype) == self.dtype:
-        return self
-    return (self if np.dtype(dtype).kind == "f" else self.detach()).astype(dtype)
+    return _CAST(self, dtype)
+
+
+def _start(self: Tensor, *data: Any) -> None:
+    is_tensor = data and isinstance(data[0], Tensor)
+    made = data[0][...] if is_tensor else _creation.of_dtype(_kinds.default.dtype, *data)
+    vars(self).update(vars(made))
+
+
+def type_(self: Tensor, dtype: Any = None) -> Any:
+    """The tensor in another dtype or, if none is given, the name of its type."""
+    if dtype is not None:
+        return self.to(dtype=_creation.named_dtype(dtype))
+    return next(f"torch.{name}" for name, kind in _creation.TYPES.items() if isinstance(self, kind))
+
+
+def contiguous(self: Tensor) -> Tensor:
+    """The tensor itself if its elements lie row by row, and else a copy in which they do."""
+    return self if self.is_contiguous() else wrap(unshared(self.clone().tensor), "clone")
+
+
+def _new(name: str) -> Function:
+    return lambda self, *given, **options: FUNCTIONS[name](
+        *given, **{"dtype": self.dtype} | options
+    )
 
 
 def _cast(name: str) -> Function:
@@ -38,7 +65,7 @@ def _cast(name: str) -> Function:
 
 
 def _in_place(function: Function) -> Function:
-    return lambda self, *arguments, **options: self.take_on(function(self, *arguments, **options))
+    return lambda self, *arguments, **options: self._take_on(function(self, *arguments, **options))
 
 
 def _operator(name: str, function: Function) -> None:
@@ -66,31 +93,52 @@ def normal_(self: Tensor, mean: float = 0.0, std: float = 1.0, *, generator: Any
     return copy_(self, _creation.stream(generator).normal(mean, std, self.shape))
 
 
-def scatter_(self: Tensor, dim: int, index: Tensor, value: Any) -> Tensor:
-    """The reverse of gather: write a number, or a tensor of the index's shape, at the index."""
-    key: list[Any] = list(np.indices(index.shape, sparse=True))
-    key[dim] = plain(index)
-    self[tuple(key)] = value
+def scatter_(self: Tensor, dim: int, index: Tensor, value: Any = None, src: Any = None) -> Tensor:
+    """The reverse of gather: write a number, or a tensor's elements, at the index."""
+    value = src if value is None else value
+    part = value[tuple(map(slice, index.shape))] if isinstance(value, Tensor) else value
+    self[_functions.along_key(dim, index)] = part
     return self
 
 
 def _reshaping(function: Function) -> Function:
     def in_place(self: Tensor, *arguments: Any, **options: Any) -> Tensor:
-        only("requires_grad", self.requires_grad and self.is_leaf, False)
-        self._tensor, self._viewing = (
-            function(wrap(self.tensor), *arguments, **options).tensor,
-            None,
-        )
+        new, node = function(self, *arguments, **options), self.tensor
+        if (new.shape, new._memory.strides) == (self.shape, self._memory.strides):
+            return self
+        if self.grad is not None or (self.requires_grad and (keeps_grad(node) or new.is_leaf)):
+            raise RuntimeError(
+                "reshaping in place is not covered where a gradient is kept; drop the _"
+            )
+        if self.is_leaf:
+            self.data = new
+        else:
+            self._tensor = new.tensor
         return self
 
     return in_place
 
 
-_WRITABLE = "abs add clamp clip div exp log masked_fill mul neg pow relu sigmoid sqrt sub tanh tril"
+def detach_(self: Tensor) -> Tensor:
+    """Leave the graph."""
+    if self.is_leaf:
+        return self.requires_grad_(False)
+    self._tensor, self._base, self.grad = self.detach().tensor, None, self.grad
+    return self
+
+
+_WRITABLE = (
+    "abs add clamp clip div exp floor log masked_fill mul neg pow relu round sigmoid sqrt sub tanh "
+    "tril triu"
+)
 METHODS |= {f"{name}_": _in_place(METHODS[name]) for name in _WRITABLE.split()}
 METHODS |= {f"{name}_": _reshaping(METHODS[name]) for name in ("squeeze", "unsqueeze", "t")}
 METHODS |= {name: _cast(name) for name in (*_kinds.ALIASES, "bool")}
-METHODS |= {f.__name__: strict(f) for f in (copy_, uniform_, normal_, scatter_)}
+METHODS |= {
+    f.__name__: strict(f) for f in (copy_, uniform_, normal_, scatter_, detach_, contiguous)
+}
+METHODS |= {f"new_{name}": _new(name) for name in ("zeros", "ones", "full", "empty", "tensor")}
+METHODS |= {f"__{f.__name__}__": lambda self, f=f: f(self.tensor) for f in (len, float, int)}
 for _name, _function in {
     "add": "add", "sub": "sub", "mul": "mul", "truediv": "div", "pow": "pow", "matmul": "matmul",
     "floordiv": "floor_divide", "mod": "remainder", "and": "bitwise_and", "or": "bitwise_or",
@@ -102,11 +150,12 @@ METHODS.update(
     __abs__=METHODS["abs"],
     __invert__=METHODS["bitwise_not"],
     __pos__=lambda self: self,
-    to=spelled(to),
-    type=lambda self, dtype: self.to(dtype),
+    __init__=_start,
+    to=strict(to),
+    type=type_,
     type_as=lambda self, other: self.to(other),
     cpu=lambda self: self,
-    contiguous=lambda self: self,
+    is_contiguous=lambda self: self.tensor.value.flags.c_contiguous,
     item=lambda self: self.tensor.item(),
     tolist=lambda self: self.tensor.tolist(),
     dim=lambda self: self.ndim,
@@ -116,13 +165,13 @@ METHODS.update(
     view_as=lambda self, other: self.reshape(other.shape),
     expand=METHODS["broadcast_to"],
     expand_as=lambda self, other: self.expand(other.shape),
-    repeat=METHODS["tile"],
+    repeat=spelled(lambda x, *repeats: x.tile(shape_of(repeats)), "repeat"),
     where=lambda self, condition, other: FUNCTIONS["where"](condition, self, other),
     multinomial=FUNCTIONS["multinomial"],
+    T=property(lambda self: self.permute([*range(self.ndim)][::-1])),
+    mT=property(lambda self: self.transpose(-2, -1) if self.ndim else self),
     zero_=lambda self: copy_(self, 0),
     fill_=lambda self, value: copy_(self, value),
 )
 for _name, _method in METHODS.items():
     setattr(Tensor, _name, _method)
-for _name, _swap in {"T": lambda x: x.T, "mT": lambda x: x.mT}.items():
-    setattr(Tensor, _name, property(lambda self, swap=_swap: self.viewed(swap, "Permute")))  # type: ignore[misc]

@@ -2,16 +2,42 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 import numpy as np
 
+from ._kinds import default
+
 WIDTH, MOST_ELEMENTS, EDGE = 80, 1000, 3
+# grad_fn is the function's name in capitals, except for these.
+_MADE_BY = {
+    "matmul": "Mm", "linear": "Addmm", "cross_entropy": "NllLoss", "l1_loss": "Mean",
+    "square": "Pow", "clamp": "ClampBackward1", "norm": "LinalgVectorNorm", "to": "ToCopy",
+    "kl_div": "Div", "layer_norm": "NativeLayerNorm", "batch_norm": "NativeBatchNorm",
+    "dropout": "Mul",
+}  # fmt: skip
+
+
+class Made:
+    """What `grad_fn` shows. `tl.draw` and `tl.explain` show the graph itself."""
+
+    def __init__(self, function: str) -> None:
+        self._name = _MADE_BY.get(function) or re.sub(
+            "(?:^|_)(.)", lambda m: m[1].upper(), function
+        )
+        self._name += "" if "Backward" in self._name or function == "CopySlices" else "Backward0"
+
+    def name(self) -> str:
+        return self._name
+
+    def __repr__(self) -> str:
+        return f"<{self._name}>"
 
 
 def printed(values: np.ndarray, notes: list[str]) -> str:
     """tensor(values, notes)."""
-    if values.dtype not in (np.float32, np.int64, np.bool_):
+    if values.dtype not in (default.dtype, np.int64, np.bool_)[: 3 if values.size else 1]:
         notes = [f"dtype=torch.{values.dtype.name}", *notes]
     if values.size == 0:
         text = "[]"

@@ -4,60 +4,69 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
+from ..engine.ops.indexing import index_op
+from ..engine.tensor import Tensor as Ours
 from ._coverage import strict
-from ._tensor import Tensor, unwrap, wrap
+from ._tensor import Tensor, unshared, unwrap, wrap
 
 Function = Callable[..., Any]
 FUNCTIONS: dict[str, Function] = {}  # torch's own, by name
-
 _NUMPY_WORDS = {"axis": "dim", "keepdims": "keepdim"}  # which PyTorch takes too
-# grad_fn is the function's name in capitals, except for these.
-_MADE_BY = {
-    "add": "Add", "matmul": "Mm", "linear": "Addmm", "cross_entropy": "NllLoss", "l1_loss": "Mean",
-    "reshape": "View", "flatten": "View", "square": "Pow", "clamp": "ClampBackward1", "t": "T",
-    "norm": "LinalgVectorNorm", "to": "ToCopy", "kl_div": "Div", "layer_norm": "NativeLayerNorm",
-    "batch_norm": "NativeBatchNorm", "dropout": "Mul",
-}  # fmt: skip
 
 
-def made_by(name: str) -> str:
-    """What `grad_fn` calls a function."""
-    return _MADE_BY.get(name) or name.title().replace("_", "")
-
-
-def spelled(function: Function, name: str = "") -> Function:
-    """A function that takes and gives PyTorch's tensors."""
+def spelled(function: Function, name: str = "", pointwise: bool = False) -> Function:
+    """A function of PyTorch's tensors. If pointwise, it lays its result out like its inputs."""
     function.__qualname__ = function.__name__ = name = name or function.__name__
-    label, checked = made_by(name), strict(function)
+    checked = strict(function)
 
     @functools.wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
-        options = {_NUMPY_WORDS.get(key, key): unwrap(x) for key, x in options.items()}
-        result = checked(*map(unwrap, arguments), **options)
-        if arguments and isinstance(first := arguments[0], Tensor) and result is first.tensor:
-            return first
-        return wrap(result, label)
+        inputs = [*map(unwrap, arguments)]
+        options = options and {_NUMPY_WORDS.get(k, k): unwrap(x) for k, x in options.items()}
+        try:
+            result = checked(*inputs, **options)
+        except (ValueError, IndexError) as problem:
+            shape = getattr(inputs[0], "shape", [1]) if inputs else [1]
+            if 0 in shape or (not shape and isinstance(problem, IndexError)):
+                problem.add_note(f"{name} of shape {shape} is not covered.")
+            raise
+        if inputs and result is inputs[0] and isinstance(arguments[0], Tensor):
+            return arguments[0]
+        given = [*inputs, *options.values()] if pointwise else []
+        if isinstance(result, tuple):
+            return getattr(result, "_make", tuple)(_made(x, given, name) for x in result)
+        return _made(result, given, name) if isinstance(result, Ours) else result
 
     return call
 
 
-def offered(function: Function, name: str = "") -> Function:
+def _made(x: Ours, like: list[Any], name: str) -> Tensor:
+    if x.origin.op.about is index_op.about and not x.is_leaf:  # draw it as what the user wrote
+        x.origin.op = replace(x.origin.op, name=name)
+    return wrap(unshared(x, like), name)
+
+
+def offered(function: Function, name: str = "", pointwise: bool = False) -> Function:
     """Offer a function as torch.name(x), and leave it as it is for use in this folder."""
-    call = spelled(function, name)
+    call = spelled(function, name, pointwise)
     FUNCTIONS[call.__name__] = call
     return function
 
 
-def view(function: Function) -> Function:
-    """Offer a function whose result is a view of its first argument."""
+pointwise = functools.partial(offered, pointwise=True)
+spelled_pointwise = functools.partial(spelled, pointwise=True)
+
+
+def direct(function: Function) -> Function:
+    """Offer a function that works on PyTorch's tensors themselves."""
     checked = strict(function)
 
     @functools.wraps(function)
-    def call(input: Tensor, *arguments: Any, **options: Any) -> Tensor:
-        options = {_NUMPY_WORDS.get(key, key): x for key, x in options.items()}
-        return input.viewed(lambda x: checked(x, *arguments, **options), made_by(function.__name__))
+    def call(*arguments: Any, **options: Any) -> Any:
+        return checked(*arguments, **{_NUMPY_WORDS.get(k, k): x for k, x in options.items()})
 
     FUNCTIONS[function.__name__] = call
     return function

@@ -1,62 +1,71 @@
-"""PyTorch's Tensor, as a wrapper around ours.
+"""PyTorch's Tensor, as a wrapper around ours. It has a memory, and a place in the graph.
 
-Our tensors never change their place in a graph. So an in-place operation that must be recorded
-computes a new one, and the wrapper moves on to it.
+The memory is a NumPy array, and a view's is a NumPy view, so every write is seen by all who share
+it. Graphs hold copies. Our tensors never change their place in a graph, so after a write that is
+recorded, the wrapper moves on to a new one, and takes its memory along. If it is a view, its base
+moves on too, and the base's other views then follow.
 """
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self, overload
 
 import numpy as np
 
 from ..engine import events, modes
-from ..engine.graph import assign, writable
+from ..engine.backprop import backpropagate, seed_for
+from ..engine.graph import Node
 from ..engine.op import GIVEN
-from ..engine.operands import Wrapper, operand
-from ..engine.ops.arrays import concatenate, reshape
+from ..engine.operands import Wrapper, can_broadcast, operand
+from ..engine.ops.indexing import index, put
 from ..engine.tensor import Tensor as Ours
+from ..engine.tensor import store
 from . import _kinds
 from ._coverage import Strict, only, uncovered_in
-from ._printing import printed
+from ._memory import Key, integers_first, is_array, is_integer, laid_out, parts_of, place_of
+from ._printing import Made, printed
 
 
 class Tensor(Wrapper, Strict):
     """A tensor with PyTorch's methods and conventions. `.tensor` is the engine's own."""
 
     _tensor: Ours
-    _viewing: tuple[Tensor, Callable[[Ours], Ours], Ours] | None = None  # base, recipe, its tensor
+    _base: Tensor | None = None  # of a view
+    _follows: Ours | None = None  # the base's place in the graph, when the view's was found
+    _grad: Tensor | None = None
+    _grad_of: Ours | None = None
     _made_by = ""
-    _retains_grad = False
     __array_priority__ = 1000  # makes `ndarray * tensor` call __rmul__
-
-    def __init__(self, *data: Any) -> None:
-        is_shape = all(isinstance(n, int) for n in data) or isinstance(data[0], _kinds.Size)
-        self._tensor = Ours(
-            np.zeros(shape_of(data or [0])) if is_shape else plain(*data), dtype="f4"
-        )
 
     @property
     def tensor(self) -> Ours:
-        """The engine's tensor. A view follows its base, if that has moved on."""
-        if self._viewing is not None:
-            base, recipe, source = self._viewing
-            if base.tensor is not source:
-                self._tensor, self._viewing = recipe(base.tensor), (base, recipe, base.tensor)
+        """The engine's tensor."""
+        if self._base is None or (base := self._base.tensor) is self._follows:
+            return self._tensor
+        if not base.is_leaf and self._is_view():
+            self._follows = base
+            with modes.setting(modes.recording, True):
+                self._move_to(_taken_from(base, self._tensor.value), "AsStrided")
         return self._tensor
 
+    @property
+    def _memory(self) -> np.ndarray:
+        """The values, for anyone to change. A read-only array is left to the graphs."""
+        if not self._tensor.value.flags.writeable:
+            self._tensor.value = self._tensor.value.copy("K")
+        return self._tensor.value
+
     def around(self, tensor: Ours) -> Tensor:
-        """A wrapper for another of the engine's tensors."""
         return wrap(tensor)
 
     def __getattr__(self, name: str) -> Any:
         return uncovered_in("Tensor", dir(type(self)))(name)
 
-    shape = property(lambda self: _kinds.Size(self.tensor.shape))
-    ndim = property(lambda self: self.tensor.ndim)
-    dtype = property(lambda self: _kinds.DTYPES[self.tensor.dtype.name])
+    shape = property(lambda self: _kinds.Size(self._tensor.shape))
+    ndim = property(lambda self: self._tensor.ndim)
+    dtype = property(lambda self: _kinds.DTYPES[self._tensor.dtype.name])
     device = property(lambda self: _kinds.device())
     is_leaf = property(lambda self: self.tensor.is_leaf)
 
@@ -77,6 +86,8 @@ class Tensor(Wrapper, Strict):
             raise RuntimeError(f"only floats can require gradients, not {self.dtype}; use .float()")
         if not (wanted or self.is_leaf):
             raise RuntimeError("only a leaf can stop requiring gradients; use .detach()")
+        if wanted and self.is_leaf:
+            self._base = None  # the graph starts here
         self.tensor.requires_grad = wanted
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
@@ -87,112 +98,141 @@ class Tensor(Wrapper, Strict):
     @property
     def grad(self) -> Tensor | None:
         """The gradient of a leaf, or of a tensor after `retain_grad()`."""
-        if self.tensor.grad is None or not (self.is_leaf or self._retains_grad):
+        if not keeps_grad(node := self.tensor):
+            return self._grad
+        if node.grad is None:
             return None
-        return sharing(self.tensor.grad)
+        if self._grad is None or self._grad._tensor.value is not node.grad:
+            is_alike = node.grad.strides == node.value.strides
+            self.grad = sharing(node.grad if is_alike else laid_out(node.grad, [node.value]))
+        return self._grad
 
     @grad.setter
     def grad(self, grad: Tensor | None) -> None:
         if grad is not None and grad.shape != self.shape:
             raise RuntimeError(f"a gradient of {grad.shape} does not fit a tensor of {self.shape}")
-        self.tensor.grad = None if grad is None else writable(grad.tensor)
+        self._grad, self.tensor.grad = grad, None if grad is None else grad._memory
+        if grad is not None:
+            grad._grad_of = self.tensor
 
     @property
     def grad_fn(self) -> Made | None:
         """What made it, by the name that PyTorch gives."""
-        return None if self.is_leaf else Made(self._made_by or self.tensor.origin.op.name.title())
+        return None if self.is_leaf else Made(self._made_by or self.tensor.origin.op.name)
 
     def retain_grad(self) -> None:
-        """Show `.grad` though this is no leaf."""
-        self._retains_grad = True
+        """Keep `.grad` from now on, though this is no leaf."""
+        if not keeps_grad(self.tensor):
+            self.grad, vars(self.tensor)["_retains_grad"] = self._grad, True
 
     def backward(
         self, gradient: Any = None, retain_graph: bool | None = None, create_graph: bool = False
     ) -> None:
-        """Add to each leaf's `.grad`. Graphs are always retained."""
+        """Add to each leaf's `.grad`, in place. Graphs are always retained."""
         only("create_graph", create_graph, False)
-        self.tensor.backward(None if gradient is None else plain(gradient))
+        modes.refuse_in_trace("calling backward()")
+        seed = seed_for(self.tensor, None if gradient is None else plain(gradient))
+        gradients = backpropagate(self.tensor, seed)
+        earlier = {x: x.grad for x in gradients if x.grad is not None and keeps_grad(x)}
+        store(gradients)
+        for x, grad in earlier.items():
+            x.grad = np.add(grad, gradients[x], out=grad if x.is_leaf else np.empty_like(grad))
 
     def detach(self) -> Tensor:
         """The same memory, outside the graph."""
         for listener in events.data_read:
             listener(self.tensor)
         modes.refuse_in_trace("reading a tensor's value")
-        return sharing(writable(self.tensor))
+        return sharing(self._memory)
 
-    @property
-    def data(self) -> Tensor:
-        """The same memory, outside the graph."""
-        return self.detach()
+    def _set_data(self, data: Tensor) -> None:
+        if self._grad_of is not None and self._grad_of.grad is self._memory:
+            self._grad_of.grad = data._memory
+        self.tensor.value = data._memory
 
-    @data.setter
-    def data(self, data: Tensor) -> None:
-        self.tensor.value = writable(data.tensor)
+    data = property(detach, _set_data)
 
-    # Views and writes
+    # Views
 
-    def viewed(self, recipe: Callable[[Ours], Ours], made_by: str) -> Tensor:
-        """A view: writing to it writes to this tensor."""
-        view = wrap(recipe(self.tensor._viewed()), made_by)
-        view._viewing = self, recipe, self.tensor
+    def _view(self, function: Callable[[Any], Any], made_by: str, of_array: Any = None) -> Tensor:
+        """The same function gives the view's place in the graph, and its memory."""
+        memory = (of_array or function)(self._memory)
+        view: Tensor = wrap(function(self.tensor), made_by)
+        view._tensor.value = memory
+        view._base = self._base if self._is_view() else self
+        view._follows = self._follows if self._is_view() else self._tensor
         return view
 
+    def _is_view(self) -> bool:
+        """It is none if `reshape` had to copy, or if either has been given other `.data`."""
+        return self._base is not None and np.may_share_memory(self._memory, self._base._memory)
+
+    def _select(self, key: Any) -> tuple[Tensor, Key]:
+        """A tensor and an index of it, for which NumPy's rules are PyTorch's."""
+        parts = parts_of(key)
+        if not (any(map(is_array, parts)) and any(is_integer(p) or p is ... for p in parts)):
+            return self, parts
+        first, rest = integers_first(parts, self.ndim)
+        return self[first] if any(map(is_integer, first)) else self, rest
+
     def __getitem__(self, key: Any) -> Tensor:
-        key = unwrap(key)
-        parts = key if isinstance(key, tuple) else (key,)
-        if not all(isinstance(p, int | np.integer | slice) or p is None or p is ... for p in parts):
-            return wrap(self.tensor[key], "Index")
-        return self.viewed(lambda x: x[key], "Slice" if isinstance(parts[-1], slice) else "Select")
+        x, parts = self._select(key)
+        if any(map(is_array, parts)):
+            return wrap(unshared(index(x.tensor, parts)), "Index")
+        # NumPy gives a view for Python's integers, and for one element only after an ellipsis.
+        numbers = [int(plain(p)) if is_integer(p) else p for p in parts]
+        numbers += [] if ... in numbers else [...]
+        made_by = "Slice" if any(isinstance(p, slice) for p in parts[-1:]) else "Select"
+        return x._view(lambda x: index(x, parts), made_by, lambda array: array[tuple(numbers)])
+
+    # Writes
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        new, key = operand(unwrap(value)), _arrays(key)
-        if self._records(new):
-            positions = np.arange(self.tensor.size).reshape(self.shape)[key]
-            self._move_on(_put(self.tensor, positions, new), "CopySlices")
+        (x, parts), new = self._select(key), _kinds.cast(operand(unwrap(value)), self.dtype)
+        if x._records(new):
+            extra = new.ndim - index(x._tensor.value, _arrays(parts)).ndim
+            new = new.squeeze(tuple(range(extra))) if extra > 0 else new
+            x._take_on(wrap(put(x.tensor, new, parts), "CopySlices"))
         else:
-            writable(self.tensor)[key] = plain(new)
-            self._write_to_base()
+            x._memory[_arrays(parts)] = plain(new)
 
-    def take_on(self, result: Tensor) -> Self:
+    def _take_on(self, result: Tensor) -> Self:
         """Finish an in-place operation."""
         if result.shape != self.shape:
             raise RuntimeError(f"a result of {result.shape} cannot be written into {self.shape}")
         if result.dtype.is_floating_point > self.dtype.is_floating_point:
             raise RuntimeError(f"a result of {result.dtype} cannot be written into {self.dtype}")
-        if self._records(result.tensor):
-            self._move_on(result.to(self.dtype).tensor, result._made_by)
+        if any(
+            n > 1 and not step
+            for n, step in zip(self.shape, self._tensor.value.strides, strict=True)
+        ):
+            raise RuntimeError("writing to an expanded tensor is not covered; clone() it first")
+        new = _kinds.cast(result.tensor, self.dtype)
+        if not self._records(new):
+            self._memory[...] = new.value
+            return self
+        base = self._base if self._base is not None and self._is_view() else self
+        if base.is_leaf and base.requires_grad:
+            raise RuntimeError(
+                "a leaf that requires gradients cannot be changed in place while operations are "
+                "recorded; do it inside `with torch.no_grad():`"
+            )
+        if base is self:
+            self._move_to(new, result._made_by)
         else:
-            assign(self.tensor, result.tensor.value.copy())
-            self._write_to_base()
+            base._move_to(put(base.tensor, new, place_of(self._memory, base._memory)), "CopySlices")
         return self
 
     def _records(self, new: Any) -> bool:
         requires_grad = self.requires_grad or getattr(new, "requires_grad", False)
         return modes.recording.get() and requires_grad
 
-    def _move_on(self, new: Ours, made_by: str) -> None:
-        if self.is_leaf and self.requires_grad:
-            raise RuntimeError(
-                "a leaf that requires gradients cannot be changed in place while operations are "
-                "recorded; do it inside `with torch.no_grad():`"
-            )
-        if self._viewing is None:
-            self._tensor, self._made_by = new, made_by
-        else:
-            base = self._viewing[0]
-            base._move_on(_put(base.tensor, self._positions(), new), "CopySlices")
-
-    def _write_to_base(self) -> None:
-        """Outside a graph a view shares its base's memory. Inside one it has a copy."""
-        if self._viewing is not None and not self.is_leaf:
-            base = self._viewing[0]
-            writable(base.tensor).flat[self._positions().ravel()] = self.tensor.value.ravel()
-            base._write_to_base()
-
-    def _positions(self) -> np.ndarray:
-        assert self._viewing is not None
-        _, recipe, source = self._viewing
-        return recipe(Ours(np.arange(source.size).reshape(source.shape))).value
+    def _move_to(self, new: Ours, made_by: str) -> None:
+        old, memory, self._grad = self._tensor, self._memory, self.grad
+        memory[...] = new.value
+        self._tensor, new.value, self._made_by = new, memory, made_by
+        if vars(old).pop("_retains_grad", False):
+            vars(new).update(grad=old.grad, _retains_grad=True)
 
     # Ways out of the graph
 
@@ -200,28 +240,19 @@ class Tensor(Wrapper, Strict):
         """The same memory, as an array."""
         if self.requires_grad and modes.recording.get():
             raise RuntimeError("numpy() would cut this tensor's graph; write .detach().numpy()")
-        return writable(self.tensor)
+        return self._memory.view()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.numpy(), dtype, copy=copy)
 
-    def __len__(self) -> int:
-        return len(self.tensor)
-
     def __iter__(self) -> Iterator[Tensor]:
-        return (self[i] for i in range(len(self)))
+        return (self[i] for i in range(len(self.tensor)))
 
     def __contains__(self, element: Any) -> bool:
         return bool((self.tensor.value == plain(element)).any())
 
     def __bool__(self) -> bool:
         return bool(self.tensor)
-
-    def __float__(self) -> float:
-        return float(self.tensor)
-
-    def __int__(self) -> int:
-        return int(self.tensor)
 
     def __index__(self) -> int:
         return operator.index(self.tensor.item())
@@ -237,19 +268,23 @@ class Tensor(Wrapper, Strict):
         return {"_tensor": self.tensor}
 
 
-class Made:
-    """What `grad_fn` shows. `tl.draw` and `tl.explain` show the graph itself."""
+def _taken_from(base: Ours, view: np.ndarray) -> Ours:
+    part = index(base, place_of(view, base.value))
+    return part if part.shape == view.shape else part.broadcast_to(view.shape)
 
-    def __init__(self, operation: str) -> None:
-        whole = "Backward" in operation or operation == "CopySlices"
-        self._name = operation if whole else f"{operation}Backward0"
 
-    def name(self) -> str:
-        """Such as "MulBackward0"."""
-        return self._name
+def forget_gradients(leaves: Iterable[Ours], set_to_none: bool) -> None:
+    """What `zero_grad` does."""
+    for x in leaves:
+        if set_to_none or x.grad is None:
+            x.grad = None
+        else:
+            x.grad[...] = 0
 
-    def __repr__(self) -> str:
-        return f"<{self._name}>"
+
+def keeps_grad(x: Node) -> bool:
+    """Whether PyTorch would set its `.grad`. The engine sets every one."""
+    return x.is_leaf or "_retains_grad" in vars(x)
 
 
 @overload
@@ -257,14 +292,12 @@ def wrap(x: Ours, made_by: str = "") -> Tensor: ...
 @overload
 def wrap(x: object, made_by: str = "") -> Any: ...
 def wrap(x: Any, made_by: str = "") -> Any:
-    """One of our tensors as PyTorch's. Anything else stays itself, but for tensors in a tuple."""
-    if isinstance(x, Ours):
-        wrapper = object.__new__(Tensor)
-        wrapper._tensor, wrapper._made_by = x, made_by
-        return wrapper
-    if isinstance(x, tuple) and any(isinstance(part, Ours) for part in x):
-        return getattr(x, "_make", tuple)(wrap(part, made_by) for part in x)
-    return x
+    """One of our tensors as PyTorch's. Anything else stays itself."""
+    if not isinstance(x, Ours):
+        return x
+    wrapper = object.__new__(Tensor)
+    wrapper._tensor, wrapper._made_by = x, made_by
+    return wrapper
 
 
 def unwrap(x: Any) -> Any:
@@ -281,6 +314,17 @@ def sharing(array: np.ndarray) -> Tensor:
     return wrap(inner)
 
 
+def unshared(x: Ours, like: Any = ()) -> Ours:
+    """A new tensor, in memory of its own that is laid out like some others, or else row by row."""
+    value, models = x.value, [m.value for m in like if isinstance(m, Node)]
+    is_usual = value.flags.c_contiguous and (value.base is None or not value.flags.writeable)
+    for model in models:
+        is_usual &= model.flags.c_contiguous
+    if not is_usual:
+        x.value = laid_out(value, [m for m in models if can_broadcast(m.shape, value.shape)])
+    return x
+
+
 def plain(x: Any) -> np.ndarray:
     """The values alone."""
     return np.asarray(_arrays(x))
@@ -293,17 +337,6 @@ def shape_of(lengths: Any) -> tuple[int, ...]:
 
 
 def _arrays(x: Any) -> Any:
-    x = x.tensor if isinstance(x, Tensor) else x
-    if type(x) in (list, tuple):
-        return type(x)(map(_arrays, x))
-    return x.value if isinstance(x, Ours) else x
-
-
-def _put(old: Ours, positions: np.ndarray, new: Any) -> Ours:
-    """`old`, with `new` at these positions of its elements laid end to end."""
-    new = new if new.dtype == old.dtype else new.astype(old.dtype)
-    source = np.arange(old.size).reshape(old.shape)
-    places = np.empty_like(positions)
-    places[...] = old.size + np.arange(new.size).reshape(new.shape)
-    source.flat[positions.ravel()] = places.ravel()
-    return concatenate([reshape(old, -1), reshape(new, -1)])[source]
+    if isinstance(x, list | tuple):
+        return [*map(_arrays, x)] if isinstance(x, list) else tuple(map(_arrays, x))
+    return unwrap(x).value if isinstance(x, Tensor | Ours) else x

@@ -7,15 +7,42 @@ from typing import Any
 import numpy as np
 
 from ..engine import derivatives
-from ..engine.graph import topological_order
+from ..engine.graph import snapshot, topological_order
 from ..engine.modes import recording, setting
 from ..engine.op import Op, Rule
 from ..engine.tensor import Tensor as Ours
 from ._coverage import strict, uncovered_in
 from ._tensor import Tensor, plain, unwrap, wrap
 
-__all__ = ["Function", "grad", "gradcheck"]
+__all__ = ["Function", "Variable", "grad", "gradcheck"]
 __getattr__ = uncovered_in("torch.autograd", __all__)
+
+
+is_grad_enabled = recording.get
+
+
+def enable_grad() -> Any:
+    """Undo `no_grad`, in a block or in a function."""
+    return setting(recording, True)
+
+
+class set_grad_enabled:
+    """Record or not: from now on, or until the end of a `with` block."""
+
+    def __init__(self, mode: bool) -> None:
+        self._token = recording.set(bool(mode))
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        recording.reset(self._token)
+
+
+@strict
+def Variable(data: Tensor, requires_grad: bool = False) -> Tensor:
+    """How a leaf was made before PyTorch 0.4."""
+    return data.detach().requires_grad_(requires_grad)
 
 
 @strict
@@ -82,11 +109,15 @@ class Context:
 
     def __init__(self, arguments: tuple[Any, ...]) -> None:
         self.needs_input_grad = tuple(getattr(x, "requires_grad", False) for x in arguments)
-        self.saved_tensors: tuple[Any, ...] = ()
+        self._saved: list[tuple[Any, Any]] = []
 
     def save_for_backward(self, *tensors: Any) -> None:
-        """Keep these as `saved_tensors`."""
-        self.saved_tensors = tensors
+        self._saved = [(x, None if x is None else snapshot(x.tensor)) for x in tensors]
+
+    @property
+    def saved_tensors(self) -> tuple[Any, ...]:
+        """With the values that they had when they were saved."""
+        return tuple(wrap(derivatives.as_seen(unwrap(x), seen)) for x, seen in self._saved)
 
 
 class Function:
@@ -106,8 +137,8 @@ class Function:
         if any(output is x for x in arguments):
             output = wrap(output.tensor)
         # The same wrapper moves into the graph, so that a saved output has a gradient too.
-        output._tensor, output._viewing = op(*inputs), None
-        output._made_by = f"{cls.__name__}Backward"
+        output._base = None
+        output._move_to(op(*inputs), f"{cls.__name__}Backward")
         return output
 
 

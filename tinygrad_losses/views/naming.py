@@ -63,7 +63,8 @@ def _written(path: tuple[str, ...]) -> str:
     text = ""
     for part in path:
         text = text + part if part.startswith((".", "[")) else part
-    return text.lstrip(".")
+    text = text.lstrip(".")
+    return f"layers.{text}" if text[:1].isdigit() else text  # "0.bias" would read as a number
 
 
 def _is_model(x: object) -> bool:

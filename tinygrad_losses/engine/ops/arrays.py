@@ -22,6 +22,13 @@ cast_op = define_op(
     numpy="np.array(x, dtype)",
     means="converts to another type of number",
 )
+clone = define_op(
+    "clone",
+    lambda x: x.copy(),
+    Rule("1", lambda g, y, x: g),
+    numpy="np.array(x)",
+    means="makes a copy",
+)
 detach = define_op("detach", lambda x: x.copy(), None, numpy="np.array(x)")
 
 

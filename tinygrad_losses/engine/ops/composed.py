@@ -7,13 +7,14 @@ import builtins
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..hints import Axis, Like, T
+from ..hints import Axis, Like, Shape, T
 from ..operands import floating, operand, takes_axis
 from .arithmetic import divide, multiply, subtract
 from .arrays import reshape, transpose
 from .elementwise import abs, power, root, square, where
-from .indexing import index, scatter
+from .indexing import along, index, scatter
 from .reductions import count, matmul, max, mean, min
+from .softmax import logsumexp
 from .sums import reduced_axes, sum
 
 # Shapes. NumPy works out the new one on a stand-in that takes no memory.
@@ -72,6 +73,59 @@ def diag(x: Like[T], k: int = 0) -> T:
     rows, columns = x.shape if x.ndim == 2 else (x.size + builtins.abs(k),) * 2
     places = np.nonzero(np.eye(rows, columns, k, bool))
     return index(x, places) if x.ndim == 2 else scatter(x, places, (rows, columns))
+
+
+def tril(x: Like[T], k: int = 0) -> T:
+    """Each matrix with zeros above its diagonal, or above the one that is k higher."""
+    x = operand(x)
+    return _kept(_lower(x, k), x)
+
+
+def triu(x: Like[T], k: int = 0) -> T:
+    """Each matrix with zeros below its diagonal, or below the one that is k higher."""
+    x = operand(x)
+    return _kept(~_lower(x, k - 1), x)
+
+
+def _kept(mask: Like[T], x: T) -> T:
+    return where(mask, x, False if x.dtype == bool else 0)
+
+
+def _lower(x: T, k: int) -> np.ndarray:
+    if not x.ndim:
+        raise ValueError("one number has no triangle; give a matrix")
+    return np.tri(x.shape[-2:][0], x.shape[-1], k, bool)
+
+
+# Copies and parts. An element that is copied gets the sum of its copies' gradients.
+
+
+@takes_axis
+def repeat(x: Like[T], repeats: Like[np.ndarray], axis: int | None = None) -> T:
+    """Each element several times in a row, along an axis or with all laid end to end."""
+    x = operand(x) if axis is not None else reshape(x, -1)
+    return along(x, np.repeat(np.arange(x.shape[axis or 0]), np.asarray(repeats)), axis or 0)
+
+
+def tile(x: Like[T], reps: Shape) -> T:
+    """The whole of `x` several times along each axis."""
+    x = operand(x)
+    return index(reshape(x, -1), np.tile(np.arange(x.size).reshape(x.shape), reps))
+
+
+@takes_axis
+def split(x: Like[T], indices_or_sections: Shape, axis: int = 0) -> list[T]:
+    """`x` in that many equal parts, or cut at each of these positions."""
+    x = operand(x)
+    parts = np.split(np.arange(x.shape[axis]), indices_or_sections)
+    return [along(x, slice(int(p[0]), int(p[-1]) + 1) if p.size else slice(0), axis) for p in parts]
+
+
+def logaddexp(a: Like[T], b: Like[T]) -> T:
+    """log(exp(a) + exp(b)), without overflow."""
+    ndim = builtins.max(operand(a).ndim, operand(b).ndim)
+    side_by_side = where(np.reshape([True, False], (2,) + (1,) * ndim), a, b)
+    return logsumexp(side_by_side, 0)
 
 
 # Products

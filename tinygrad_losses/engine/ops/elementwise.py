@@ -138,6 +138,12 @@ cos: Op = _real(
     Rule("-sin(x)", lambda g, y, x: -g * sin(x)),
     doc="The cosine of each element, in radians.",
 )
+tan = _real(
+    "tan",
+    np.tan,
+    Rule("1 + y**2", lambda g, y, x: g * (1 + y**2)),
+    doc="The tangent of each element, in radians.",
+)
 
 # Smooth activations
 
@@ -188,10 +194,14 @@ invert = define_op("not", np.invert, None, written="~x", numpy="~x")
 
 # Functions with a kink. At the kink itself they follow PyTorch.
 
+_FLAT = Rule("0", lambda g, y, x: np.zeros(x.shape, g.dtype))
+floor = define_op("floor", np.floor, _FLAT, flat="floor is flat everywhere.")
+ceil = define_op("ceil", np.ceil, _FLAT, flat="ceil is flat everywhere.")
+round = define_op("round", np.rint, _FLAT, flat="round is flat everywhere.")
 sign = define_op(
     "sign",
     np.sign,
-    Rule("0", lambda g, y, x: np.zeros(x.shape, g.dtype)),
+    _FLAT,
     means="is 1 above 0, -1 below it, and 0 at 0",
     flat="sign is flat everywhere. tanh is a smooth stand-in.",
 )
@@ -253,11 +263,16 @@ minimum = define_op(
 clip_op = define_op(
     "clip",
     lambda x, low, high: np.minimum(np.maximum(x, low), high),
-    Rule("x == y", lambda g, y, x, low, high: where(y == x, g, 0)),
+    Rule(
+        "(low <= x) & (x <= high)", lambda g, y, x, low, high: where((low <= x) & (x <= high), g, 0)
+    ),
     Rule(
         "(x < low) & (low < high)", lambda g, y, x, low, high: where((x < low) & (low < high), g, 0)
     ),
-    Rule("(y != x) & (y == high)", lambda g, y, x, low, high: where((y != x) & (y == high), g, 0)),
+    Rule(
+        "(x > high) | (low > high)",
+        lambda g, y, x, low, high: where((x > high) | (low > high), g, 0),
+    ),
     broadcasts=True,
     numpy="np.clip(x, low, high)",
     means="holds its first input between the other two",

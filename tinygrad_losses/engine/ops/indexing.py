@@ -27,6 +27,13 @@ def np_scatter(x: np.ndarray, *key: np.ndarray, shape: tuple[int, ...]) -> np.nd
     return total
 
 
+def np_put(x: np.ndarray, new: np.ndarray, *key: np.ndarray) -> np.ndarray:
+    """A copy of x, with `new` at the index."""
+    y = np.array(x)
+    y[key] = new
+    return y
+
+
 def _index_rule(g: Any, y: Any, x: Any, *key: Any) -> Any:
     return scatter(g, key, x.shape) if x.size <= SMALL else Sparse(g, key, x.shape)
 
@@ -45,6 +52,14 @@ scatter_op = define_op(
     Rule("g[key]", lambda g, y, x, *key, shape: g[key]),
     means="adds an array into zeros, at an index",
 )
+put_op = define_op(
+    "put",
+    np_put,
+    Rule("put(g, 0, key)", lambda g, y, x, new, *key: put(g, 0, key)),  # these were overwritten
+    Rule("g[key]", lambda g, y, x, new, *key: g[key]),
+    broadcasts=True,
+    means="is its first input, with its second written in at an index",
+)
 
 
 def index(x: Like[T], key: Any) -> T:
@@ -55,10 +70,21 @@ def index(x: Like[T], key: Any) -> T:
     return _with_key(index_op, len(parts))(x, *parts)
 
 
+def along(x: Like[T], part: Any, axis: int) -> T:
+    """`x`, indexed along one axis."""
+    x = operand(x)
+    return index(x, (slice(None),) * normalize_axis_index(axis, x.ndim) + (part,))
+
+
 def flip(x: Like[T], axis: int) -> T:
     """`x` in reverse order along an axis."""
-    x = operand(x)
-    return index(x, (slice(None),) * normalize_axis_index(axis, x.ndim) + (slice(None, None, -1),))
+    return along(x, slice(None, None, -1), axis)
+
+
+def put(x: Like[T], new: Like[T], key: tuple[Any, ...]) -> T:
+    """What `x` would be after x[key] = new."""
+    parts: tuple[Like[T], ...] = key
+    return _with_key(put_op, len(key))(x, new, *parts)
 
 
 def scatter(x: Like[T], key: tuple[Like[T], ...], shape: tuple[int, ...]) -> T:

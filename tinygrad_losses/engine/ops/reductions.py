@@ -41,6 +41,14 @@ def _extreme_rule(g: Any, y: Any, x: Any, axis: Axis, keepdims: bool) -> Any:
     return where(winners, aligned(g, x, axis) / sum(winners, axis, keepdims=True), 0)
 
 
+def _first_rule(position: Op) -> Rule:
+    def rule(g: Any, y: Any, x: Any, axis: int, keepdims: bool) -> Any:
+        positions = np.indices(x.shape, sparse=True)[axis]
+        return where(position(x, axis=axis, keepdims=True) == positions, aligned(g, x, axis), 0)
+
+    return Rule("(x == y) & (cumsum(x == y, axis) == 1)", rule)
+
+
 def np_row_sum(x: np.ndarray) -> np.ndarray:
     """The sum along the last axis. As a product it is several times faster on short rows."""
     total: np.ndarray = x @ np.ones((x.shape[-1], 1), x.dtype)
@@ -61,6 +69,9 @@ max_op = _along("max", Rule("x == y", _extreme_rule))
 min_op = _along("min", Rule("x == y", _extreme_rule))
 argmin_op = _along("argmin", None)
 argmax_op = _along("argmax", None)
+# Along one axis, PyTorch gives the whole gradient to the first of the elements that tie.
+first_max_op = _along("max", _first_rule(argmax_op))
+first_min_op = _along("min", _first_rule(argmin_op))
 mean_op = define_op(
     "mean",
     lambda x, axis, keepdims: np.add.reduce(x, axis, keepdims=keepdims) / count(x, axis),

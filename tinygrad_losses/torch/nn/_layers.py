@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 from ...engine.ops.layers import count_batch
-from .._coverage import only, strict
+from .._coverage import strict
 from .._spelling import FUNCTIONS, Function
 from .._tensor import Tensor, shape_of
 from . import functional, init
@@ -25,11 +25,14 @@ class Linear(Module):
         self, in_features: int, out_features: int, bias: bool = True, dtype: Any = None
     ) -> None:
         self.in_features, self.out_features = in_features, out_features
-        bound = 1 / math.sqrt(in_features)
-        self.weight = init.uniform_(_filled(0, (out_features, in_features), dtype), -bound, bound)
-        self.bias = (
-            init.uniform_(_filled(0, (out_features,), dtype), -bound, bound) if bias else None
-        )
+        self.weight = _filled(0, (out_features, in_features), dtype)
+        self.bias = _filled(0, (out_features,), dtype) if bias else None
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        for p in (self.weight, self.bias):
+            if p is not None and self.in_features:
+                init.uniform_(p, -1 / math.sqrt(self.in_features), 1 / math.sqrt(self.in_features))
 
     def forward(self, input: Tensor) -> Any:
         return functional.linear(input, self.weight, self.bias)
@@ -37,6 +40,22 @@ class Linear(Module):
     def extra_repr(self) -> str:
         sizes = f"in_features={self.in_features}, out_features={self.out_features}"
         return f"{sizes}, bias={self.bias is not None}"
+
+
+class LazyLinear(Linear):
+    """It becomes a Linear, with the same parameters, when it sees its first input."""
+
+    def __init__(self, out_features: int, bias: bool = True, dtype: Any = None) -> None:
+        super().__init__(0, out_features, bias, dtype)
+
+    def forward(self, input: Tensor) -> Any:
+        self._start(input.shape[-1])
+        return self.forward(input)
+
+    def _start(self, in_features: int) -> None:
+        self.weight.data = self.weight.new_zeros(self.out_features, in_features)
+        self.in_features, self.__class__ = in_features, Linear  # type: ignore[assignment]
+        self.reset_parameters()
 
 
 class Embedding(Module):
@@ -57,13 +76,9 @@ class LayerNorm(Module):
     """Standardises each sample."""
 
     def __init__(
-        self,
-        normalized_shape: Any,
-        eps: float = 1e-5,
-        elementwise_affine: bool = True,
-        bias: bool = True,
-        dtype: Any = None,
-    ) -> None:
+        self, normalized_shape: Any, eps: float = 1e-5, elementwise_affine: bool = True,
+        bias: bool = True, dtype: Any = None,
+    ) -> None:  # fmt: skip
         self.normalized_shape, self.eps = shape_of([normalized_shape]), eps
         self.weight = _filled(1, self.normalized_shape, dtype) if elementwise_affine else None
         self.bias = (
@@ -81,39 +96,37 @@ class LayerNorm(Module):
 class BatchNorm1d(Module):
     """Standardises each feature, on axis 1, over the batch."""
 
+    track_running_stats = True
+
     def __init__(
-        self,
-        num_features: int,
-        eps: float = 1e-5,
-        momentum: float = 0.1,
-        affine: bool = True,
-        track_running_stats: bool = True,
-        dtype: Any = None,
-    ) -> None:
-        only("track_running_stats", track_running_stats, True)
-        only("momentum is None", momentum is None, False)
-        self.num_features, self.eps, self.momentum, self.affine = (
-            num_features,
-            eps,
-            momentum,
-            affine,
-        )
+        self, num_features: int, eps: float = 1e-5, momentum: float | None = 0.1,
+        affine: bool = True, track_running_stats: bool = True, dtype: Any = None,
+    ) -> None:  # fmt: skip
+        self.num_features, self.eps, self.momentum = num_features, eps, momentum
+        self.affine, self.track_running_stats = affine, track_running_stats
         self.weight = _filled(1, (num_features,), dtype) if affine else None
         self.bias = _filled(0, (num_features,), dtype) if affine else None
-        self.register_buffer("running_mean", FUNCTIONS["zeros"](num_features, dtype=dtype))
-        self.register_buffer("running_var", FUNCTIONS["ones"](num_features, dtype=dtype))
-        self.register_buffer("num_batches_tracked", FUNCTIONS["tensor"](0))
+        for name, start in {
+            "running_mean": FUNCTIONS["zeros"](num_features, dtype=dtype),
+            "running_var": FUNCTIONS["ones"](num_features, dtype=dtype),
+            "num_batches_tracked": FUNCTIONS["tensor"](0),
+        }.items():
+            self.register_buffer(name, start if track_running_stats else None)
 
     def forward(self, input: Tensor) -> Any:
         state = self.running_mean, self.running_var, self.weight, self.bias
-        output = functional.batch_norm(input, *state, self.training, self.momentum, self.eps)
+        if not self.track_running_stats:
+            return functional.batch_norm(input, *state, training=True, eps=self.eps)
+        share = 1 / (int(self.num_batches_tracked) + 1) if self.momentum is None else self.momentum
+        output = functional.batch_norm(input, *state, self.training, share, self.eps)
         if self.training:
             count_batch(output, counter=self.num_batches_tracked.tensor)
         return output
 
     def extra_repr(self) -> str:
         settings = f"eps={self.eps}, momentum={self.momentum}, affine={self.affine}"
-        return f"{self.num_features}, {settings}, bias={self.affine}, track_running_stats=True"
+        tracking = f"track_running_stats={self.track_running_stats}"
+        return f"{self.num_features}, {settings}, bias={self.affine}, {tracking}"
 
 
 def _stateless(name: str, function: Function, inputs: int, **defaults: Any) -> type[Module]:

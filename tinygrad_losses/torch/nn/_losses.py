@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -14,54 +15,56 @@ from ...losses.diagnosis import gives
 from ...losses.reduction import WorkingName, reduced
 from ...watch.warning import warn
 from .._coverage import only
-from .._kinds import promoted
-from .._spelling import spelled
+from .._kinds import cast, promoted
+from .._spelling import spelled, spelled_pointwise
 
 
 def _broadcast(input: Any, target: Any) -> tuple[Any, Any]:
     """PyTorch broadcasts a prediction against a target, where `tl` refuses to."""
+    with_number = () in (input.shape, target.shape)
+    if input.shape != target.shape and not (with_number and input.dtype == target.dtype):
+        shape = np.broadcast_shapes(input.shape, target.shape)
+        if math.prod(shape) > min(input.size, target.size) and not with_number:
+            warn(
+                f"the loss got shapes {input.shape} and {target.shape}, which broadcast to "
+                f"{shape}, so predictions are compared with other samples' targets; reshape one "
+                "of them"
+            )
+        input, target = input.broadcast_to(shape), target.broadcast_to(shape)
     input, target = promoted(input, target, real=True)
-    if input.shape == target.shape or () in (input.shape, target.shape):
-        return input, target
-    shape = np.broadcast_shapes(input.shape, target.shape)
-    if math.prod(shape) > min(input.size, target.size):
-        warn(
-            f"the loss got shapes {input.shape} and {target.shape}, which broadcast to {shape}, so "
-            "predictions are compared with other samples' targets; reshape one of them"
-        )
-    return input.broadcast_to(shape), target.broadcast_to(shape)
+    return input, target
 
 
-@spelled
+@spelled_pointwise
 def mse_loss(input: Any, target: Any, *, reduction: Any = "mean") -> Any:
     """Mean squared error."""
     return losses.mse_loss(*_broadcast(input, target), reduction)
 
 
-@spelled
+@spelled_pointwise
 def l1_loss(input: Any, target: Any, *, reduction: Any = "mean") -> Any:
     """Mean absolute error."""
+    if "f" not in input.dtype.kind + target.dtype.kind and reduction != "mean":  # it stays whole
+        errors = abs(operator.sub(*promoted(input, target)))
+        return cast(reduced("MAE", errors, reduction), np.int64 if reduction == "sum" else None)
     return losses.mae_loss(*_broadcast(input, target), reduction)
 
 
-@spelled
+@spelled_pointwise
 def huber_loss(input: Any, target: Any, reduction: Any = "mean", delta: float = 1.0) -> Any:
     """Squared error up to delta, and absolute beyond."""
-    return losses.huber_loss(*_broadcast(input, target), delta, reduction)
+    return _like(input, losses.huber_loss(*_broadcast(input, target), delta, reduction))
 
 
-@spelled
+@spelled_pointwise
 def smooth_l1_loss(input: Any, target: Any, *, reduction: Any = "mean", beta: float = 1.0) -> Any:
     """The Huber loss, divided by its delta."""
-    pair = _broadcast(input, target)
-    return (
-        losses.huber_loss(*pair, beta, reduction) / beta
-        if beta
-        else losses.mae_loss(*pair, reduction)
-    )
+    if not beta:
+        return l1_loss.__wrapped__(input, target, reduction=reduction)  # type: ignore[attr-defined]
+    return losses.huber_loss(*_broadcast(input, target), beta, reduction) / beta
 
 
-@spelled
+@spelled_pointwise
 def gaussian_nll_loss(
     input: Any,
     target: Any,
@@ -71,11 +74,12 @@ def gaussian_nll_loss(
     reduction: Any = "mean",
 ) -> Any:
     """-log of a normal density, without its constant unless `full`."""
+    input, target, var = promoted(input, target, var, real=True)
     if np.ndim(var) and var.shape == input.shape[:-1]:
         var = var[..., None]
     if (values := np.asarray(getattr(var, "value", var))).min() >= 0:
         var = var + np.maximum(eps - values, 0)  # raised to eps, with its gradient untouched
-    each = losses.gaussian_nll_loss(input, target, var, "none")
+    each = losses.gaussian_nll_loss(*_broadcast(input, target), var, "none")
     return reduced("NLL", each if full else each - math.log(2 * math.pi) / 2, reduction)
 
 
@@ -84,9 +88,10 @@ def _by_label(
 ) -> Any:
     """Reduce `each(scores, labels)`, in which an ignored sample counts for nothing."""
     kept = target.value != ignore_index
-    labels = target if kept.all() else where(kept, target, 0)
-    terms = each(input, labels) if kept.all() else where(kept, each(input, labels), 0)
-    if reduction != "mean" or (weight is None and kept.all()):
+    keeps_all = np.count_nonzero(kept) == kept.size
+    labels = target if keeps_all else where(kept, target, 0)
+    terms = each(input, labels) if keeps_all else where(kept, each(input, labels), 0)
+    if reduction != "mean" or (weight is None and keeps_all):
         return reduced(terms.name or "loss", terms, reduction)
     shares = kept if weight is None else weight.value[labels.value] * kept
     return terms.sum() / float(shares.sum())
@@ -113,6 +118,7 @@ def cross_entropy(
         return terms.named(WorkingName("losses")) if terms.ndim else terms
 
     if target.shape == input.shape:
+        input, target, weight = promoted(input, target, weight)
         return reduced("CE", each(_classes_last(input), _classes_last(target)), reduction)
     return _by_label(each, _classes_last(input), target, weight, ignore_index, reduction).named(
         "CE"
@@ -141,14 +147,18 @@ def nll_loss(
 
 @spelled
 def multi_margin_loss(
-    input: Any, target: Any, p: int = 1, margin: float = 1.0, *, reduction: Any = "mean"
-) -> Any:
+    input: Any, target: Any, p: int = 1, margin: float = 1.0, weight: Any = None, *,
+    reduction: Any = "mean",
+) -> Any:  # fmt: skip
     """The hinge loss, divided by the number of classes."""
     only("p", p, 1)
-    return losses.hinge_loss(input, target, margin, reduction) / input.shape[-1]
+    target = target.reshape(input.shape[:-1]) if input.ndim == 1 else target
+    terms = losses.hinge_loss(input, target, margin, "none").named(WorkingName("hinges"))
+    terms = terms / input.shape[-1]
+    return reduced("hinge", terms if weight is None else terms * weight[target], reduction)
 
 
-@spelled
+@spelled_pointwise
 def kl_div(input: Any, target: Any, *, reduction: Any = "mean", log_target: bool = False) -> Any:
     """p (log p - input) for each element, where the input is log q."""
     only("reduction", reduction, "batchmean", "mean", "sum", "none")
@@ -162,21 +172,21 @@ def kl_div(input: Any, target: Any, *, reduction: Any = "mean", log_target: bool
     return reduced("KL", terms, reduction)
 
 
-@spelled
+@spelled_pointwise
 def binary_cross_entropy(
     input: Any, target: Any, weight: Any = None, *, reduction: Any = "mean"
 ) -> Any:
     """Binary cross-entropy of probabilities. A certain mistake costs 100, not infinity."""
     certain = ((input.value == 0) | (input.value == 1)) & (input.shape == target.shape)
-    if (certain := certain.any() and certain & (input.value != target.value)).any():
+    if certain.any():
         usual = losses.binary_cross_entropy(where(certain, 0.5, input), target, "none")
         terms = where(certain, 100 * abs(input.value - target.value), usual)
     else:
         terms = losses.binary_cross_entropy(input, target, "none")
-    return _weighted(terms, weight, reduction)
+    return _like(input, _weighted(terms, weight, reduction))
 
 
-@spelled
+@spelled_pointwise
 def binary_cross_entropy_with_logits(
     input: Any, target: Any, weight: Any = None, *, reduction: Any = "mean", pos_weight: Any = None
 ) -> Any:
@@ -184,9 +194,14 @@ def binary_cross_entropy_with_logits(
     terms = losses.binary_cross_entropy_with_logits(input, target, "none")
     if pos_weight is not None:
         terms = terms + weigh((pos_weight - 1) * promoted(input, target)[1], softplus(-input))
-    return _weighted(terms, weight, reduction)
+    return _like(target, _weighted(terms, weight, reduction))
 
 
 def _weighted(terms: Any, weight: Any, reduction: Any) -> Any:
     terms.name = None
     return reduced("BCE", terms if weight is None else terms * weight, reduction)
+
+
+def _like(model: Any, loss: Any) -> Any:
+    """Where dtypes are mixed, some of PyTorch's losses take that of one argument."""
+    return cast(loss, model.dtype) if model.dtype.kind == "f" else loss

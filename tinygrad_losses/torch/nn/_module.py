@@ -1,29 +1,40 @@
-"""Module, its parameters and buffers, and the modules that only hold others."""
+"""Module, with its parameters and buffers."""
 
 from __future__ import annotations
 
+import copy
+import itertools
+import sys
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..._contents import Members
-from ...engine.graph import writable
+from ..._contents import Members, items, walk
 from ...engine.operands import unwrapped
 from ...module import Kind, find, is_of_kind, load, unpaired
 from ...module import Module as Base
+from ...watch.warning import warn
 from .._coverage import Strict, uncovered_in
 from .._kinds import DTYPES
-from .._tensor import Tensor, plain, sharing, wrap
+from .._tensor import Tensor, forget_gradients, plain, sharing, wrap
+
+LOOKED_AT = 10  # of a plain list's items, since it may be a long record of losses
 
 
 class Parameter(Tensor):
     """A tensor that a module counts among its parameters."""
 
     def __init__(self, data: Tensor, requires_grad: bool = True) -> None:
-        self._tensor = type(data.tensor)(plain(data))
+        self._tensor = sharing(data._memory).tensor
         self.requires_grad = requires_grad
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Parameter:
+        twin = object.__new__(type(self))
+        twin._tensor = copy.deepcopy(self.tensor, memo)
+        twin.grad = None
+        return twin
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
@@ -84,7 +95,8 @@ class Module(Base, Strict):
 
     def named_children(self) -> Iterator[tuple[str, Module]]:
         """The modules directly inside this one."""
-        return iter(self._held_directly("modules"))
+        found = walk(self, lambda x: x._held_directly("modules"), deepest=0)
+        return ((name, x) for (name,), x in found)
 
     def named_modules(self, prefix: str = "") -> Iterator[tuple[str, Module]]:
         """This module and all inside it."""
@@ -93,7 +105,28 @@ class Module(Base, Strict):
 
     def named_parameters(self) -> Iterator[tuple[str, Tensor]]:  # type: ignore[override]
         """Each parameter once, with its path."""
-        return ((path, wrap(x)) for path, x in find(self, "parameters").items())
+        found = find(self, "parameters")
+        self._check_lists({*map(id, found.values())})
+        return ((path, wrap(x)) for path, x in found.items())
+
+    def _check_lists(self, trained: set[int]) -> None:
+        """Warn of parameters that only a plain list or dict holds."""
+        for module in self.modules():
+            for name, held in vars(module).items() if isinstance(module, Module) else ():
+                members = [x for _, x in itertools.islice(items(held), LOOKED_AT)]
+                inside = [
+                    p
+                    for x in members
+                    if isinstance(x, Base)
+                    for p in find(x, "parameters").values()
+                ]
+                inside += [x for x in members if isinstance(x, Parameter)]
+                if not trained.issuperset(map(id, inside)):
+                    warn(
+                        f"{type(module).__name__}.{name} is a plain {type(held).__name__}, so "
+                        "parameters() leaves out what is in it, and that never trains. Use "
+                        "nn.ModuleList, nn.ModuleDict or nn.ParameterList."
+                    )
 
     def named_buffers(self) -> Iterator[tuple[str, Tensor]]:
         """Each buffer once, with its path."""
@@ -122,12 +155,16 @@ class Module(Base, Strict):
     def state_dict(self) -> OrderedDict[str, Tensor]:  # type: ignore[override]
         """The parameters and buffers by path. They share the model's memory."""
         state = find(self, "state", once=False)
-        return OrderedDict((path, sharing(writable(unwrapped(x)))) for path, x in state.items())
+        return OrderedDict((path, sharing(wrap(x)._memory)) for path, x in state.items())
 
     def load_state_dict(  # type: ignore[override]
         self, state_dict: Mapping[str, Any], strict: bool = True
     ) -> Mismatch:
         """Take the values from a `state_dict`. If any does not fit, nothing is changed."""
+        for path, module in self.named_modules():
+            weight = state_dict.get(f"{path}.weight".lstrip("."))
+            if weight is not None and hasattr(module, "_start"):  # a lazy layer learns its size
+                module._start(weight.shape[-1])
         own = find(self, "state", once=False)
         odd = Mismatch(*unpaired(self, own, state_dict))
         if strict and any(odd):
@@ -143,8 +180,7 @@ class Module(Base, Strict):
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Forget the gradients, or fill them with zeros."""
-        for p in (x.tensor for x in self.parameters()):
-            p.grad = None if set_to_none or p.grad is None else np.zeros_like(p.grad)
+        forget_gradients(map(unwrapped, find(self, "parameters").values()), set_to_none)
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
         """Freeze or thaw every parameter."""
@@ -160,7 +196,8 @@ class Module(Base, Strict):
         sharing(np.zeros(0)).to(*targets, **options)
         for x in (*map(wrap, find(self, "state").values()), *self.buffers()):
             if x.dtype.is_floating_point:
-                x.tensor.value = x.to(*targets, **options).tensor.value
+                for part in [x] if x.grad is None else [x, x.grad]:
+                    part.data = part.to(*targets, **options)
         return self
 
     def cpu(self) -> Self:
@@ -189,52 +226,8 @@ def _apply(fn: Callable[[Any], object], module: Base) -> None:
     fn(module)
 
 
-class ModuleList(Module):
-    """Modules in a list, whose parameters count as the holder's."""
-
-    def __init__(self, modules: Any = ()) -> None:
-        self.extend(modules)
-
-    def append(self, module: Base) -> Self:
-        """Add a module at the end."""
-        if not isinstance(module, Base):
-            raise TypeError(f"{module!r} is not a module; write nn.ReLU(), with its brackets")
-        self.add_module(str(len(self)), module)
-        return self
-
-    def extend(self, modules: Any) -> Self:
-        """Add each of these at the end."""
-        for module in modules:
-            self.append(module)
-        return self
-
-    def __iter__(self) -> Iterator[Module]:
-        return self.children()
-
-    def __len__(self) -> int:
-        return len([*self.children()])
-
-    def __getitem__(self, key: Any) -> Any:
-        chosen = [*self][key]
-        if not isinstance(key, slice):
-            return chosen
-        return Sequential(*chosen) if isinstance(self, Sequential) else ModuleList(chosen)
-
-    def __setitem__(self, position: int, module: Module) -> None:
-        self.add_module([name for name, _ in self.named_children()][position], module)
-
-
-class Sequential(ModuleList):
-    """Modules applied one after another."""
-
-    def __init__(self, *modules: Any) -> None:
-        if len(modules) == 1 and isinstance(modules[0], dict):
-            vars(self).update(modules[0])
-        else:
-            self.extend(modules)
-
-    def forward(self, input: Any) -> Any:
-        """Each module's output is the next one's input."""
-        for module in self:
-            input = module(input)
-        return input
+def __getattr__(name: str) -> Any:
+    """Where older pickles look for the containers."""
+    if name not in ("ModuleList", "Sequential"):
+        raise AttributeError(name)
+    return getattr(sys.modules[__package__], name)

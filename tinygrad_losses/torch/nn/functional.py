@@ -8,12 +8,16 @@ import numpy as np
 
 from ... import losses
 from ...engine.ops import elementwise, layers
+from ...engine.ops.arrays import reverse_op
 from ...engine.ops.composed import moveaxis
-from .. import _functions  # noqa: F401 (it fills FUNCTIONS)
+from ...engine.ops.reductions import matmul
+from ...engine.tensor import Tensor as Ours
+from ...watch.warning import warn
+from .. import _methods  # noqa: F401 (it fills FUNCTIONS)
 from .._coverage import only, strict, uncovered_in
 from .._creation import default_generator
 from .._kinds import promoted
-from .._spelling import FUNCTIONS, spelled
+from .._spelling import FUNCTIONS, spelled, spelled_pointwise
 from ._losses import (
     binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy, gaussian_nll_loss,
     huber_loss, kl_div, l1_loss, mse_loss, multi_margin_loss, nll_loss, smooth_l1_loss,
@@ -39,11 +43,11 @@ def relu(input: Any, inplace: bool = False) -> Any:
 @strict
 def leaky_relu(input: Any, negative_slope: float = 0.01, inplace: bool = False) -> Any:
     """x above 0, and a gentler slope below."""
-    output = spelled(lambda x: layers.leaky_relu(x, negative_slope), "leaky_relu")(input)
-    return input.take_on(output) if inplace else output
+    output = spelled(lambda x: layers.leaky_relu(x, negative_slope), "leaky_relu", True)(input)
+    return input._take_on(output) if inplace else output
 
 
-@spelled
+@spelled_pointwise
 def softplus(input: Any, beta: float = 1.0) -> Any:
     """log(1 + exp(beta * x)) / beta."""
     return input.softplus() if beta == 1 else (beta * input).softplus() / beta
@@ -69,8 +73,8 @@ def log_softmax(input: Any, dim: int | None = None, dtype: Any = None) -> Any:
 
 def _class_axis(input: Any, dim: int | None) -> int:
     if dim is None and input.ndim > 2:
-        raise TypeError(f"softmax of {input.shape} needs dim=, to say where the classes lie")
-    return -1 if dim is None else dim
+        warn(f"softmax of {input.shape} has no dim=, so it takes PyTorch's guess; name the axis")
+    return int(input.ndim not in (0, 1, 3)) if dim is None else dim
 
 
 @spelled
@@ -84,7 +88,7 @@ def one_hot(tensor: Any, num_classes: int = -1) -> Any:
 def linear(input: Any, weight: Any, bias: Any = None) -> Any:
     """input @ weight.T + bias."""
     input, weight = promoted(input, weight)
-    return _affine(input @ weight.T, None, bias)
+    return _affine(matmul(input, reverse_op(weight)), None, bias)
 
 
 @spelled
@@ -97,7 +101,11 @@ def embedding(input: Any, weight: Any) -> Any:
 def dropout(input: Any, p: float = 0.5, training: bool = True, inplace: bool = False) -> Any:
     """In training, zeroes each element with probability p, and scales the rest."""
     only("inplace", inplace, False)
-    return layers.dropout(input, layers.chance(p), default_generator.numpy) if training else input
+    return (
+        layers.dropout(input, layers.chance(p), default_generator.numpy)
+        if training and p
+        else input
+    )
 
 
 @spelled
@@ -120,7 +128,8 @@ def batch_norm(
     eps: float = 1e-5,
 ) -> Any:
     """Each channel standardised over the batch."""
-    only("ndim", input.ndim, 2, 3)
+    if running_mean is None:  # it keeps no figures
+        running_mean, running_var = (Ours(np.ones(input.shape[1])) for _ in range(2))
     z = layers.batch_norm(
         moveaxis(input, 1, -1), running_mean, running_var, training, momentum, eps
     )

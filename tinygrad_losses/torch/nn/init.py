@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
-import numpy as np
-
-from ...engine.graph import assign
 from .._coverage import only, strict, uncovered_in
 from .._creation import stream
+from .._tensor import plain
 
 __all__ = [
     "calculate_gain", "constant_", "kaiming_normal_", "kaiming_uniform_", "normal_", "ones_",
@@ -20,32 +19,20 @@ __getattr__ = uncovered_in("torch.nn.init", __all__)
 
 @strict
 def constant_(tensor: Any, val: Any) -> Any:
-    """Fill with one value."""
-    assign(tensor.tensor, np.full(tensor.shape, val, tensor.tensor.dtype))
+    tensor._memory[...] = plain(val)
     return tensor
 
 
-@strict
-def zeros_(tensor: Any) -> Any:
-    """Fill with 0."""
-    return constant_(tensor, 0)
-
-
-@strict
-def ones_(tensor: Any) -> Any:
-    """Fill with 1."""
-    return constant_(tensor, 1)
+zeros_, ones_ = functools.partial(constant_, val=0), functools.partial(constant_, val=1)
 
 
 @strict
 def uniform_(tensor: Any, a: float = 0.0, b: float = 1.0, generator: Any = None) -> Any:
-    """Fill evenly between a and b."""
     return constant_(tensor, stream(generator).uniform(a, b, tensor.shape))
 
 
 @strict
 def normal_(tensor: Any, mean: float = 0.0, std: float = 1.0, generator: Any = None) -> Any:
-    """Fill from a normal distribution."""
     return constant_(tensor, stream(generator).normal(mean, std, tensor.shape))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -9,73 +10,135 @@ import numpy as np
 from ... import optim as ours
 from ...engine import events
 from ...engine.graph import assign
+from ...engine.modes import recording, setting
 from ...engine.op import SILENT
 from ...engine.operands import unwrapped
 from .._coverage import Strict, only, uncovered_in
-from .._tensor import Tensor
+from .._tensor import Tensor, forget_gradients, plain, sharing
 from . import lr_scheduler
 
 __all__ = ["SGD", "Adam", "AdamW", "Optimizer", "RMSprop", "lr_scheduler"]
 __getattr__ = uncovered_in("torch.optim", __all__)
 
+# A group may hold any key, but these would change PyTorch's step.
+_UNCOVERED = {"amsgrad", "centered", "dampening", "decoupled_weight_decay", "maximize"}
+
 
 class Optimizer(Strict):
-    """What the optimisers share. Each step reads each group's settings anew."""
+    """Groups of parameters, each with its settings. An optimiser of one's own adds `step`."""
 
-    def __init__(self, kind: type[ours.Optimizer], params: Any, **defaults: Any) -> None:
+    def __init__(self, params: Any, defaults: dict[str, Any]) -> None:
         if isinstance(params, Tensor):
             raise TypeError("params is a list of tensors, not one tensor; write [w]")
         given = list(params)
-        groups = given if given and isinstance(given[0], dict) else [{"params": given}]
-        self.defaults, self.param_groups = defaults, [defaults | group for group in groups]
-        for group in self.param_groups:
-            listed = [group["params"]] if isinstance(group["params"], Tensor) else group["params"]
-            group["params"] = list(listed)
-            for setting in group:
-                only("a group's setting", setting, "params", "name", *defaults)
-        self._ours = kind([p for group in self.param_groups for p in group["params"]], **defaults)
+        self.defaults, self.param_groups = defaults, list[dict[str, Any]]()
+        for group in given if given and isinstance(given[0], dict) else [{"params": given}]:
+            self.add_param_group(group)
+        if not isinstance(self, _BuiltIn):
+            self.state: dict[Tensor, Any] = defaultdict(dict)
 
     def __getattr__(self, name: str) -> Any:
-        return uncovered_in("Optimizer", ["defaults", "param_groups", "step", "zero_grad"])(name)
+        return uncovered_in("Optimizer", [*dir(type(self)), *vars(self)])(name)
+
+    def add_param_group(self, param_group: dict[str, Any]) -> None:
+        params = param_group["params"]
+        param_group["params"] = [params] if isinstance(params, Tensor) else list(params)
+        param_group.update(self.defaults | param_group)
+        self.param_groups.append(param_group)
 
     def zero_grad(self, set_to_none: bool = True) -> None:
-        """Forget the gradients, or fill them with zeros."""
-        for p in self._ours.params:
-            p.grad = None if set_to_none or p.grad is None else np.zeros_like(p.grad)
+        forget_gradients(self._params(), set_to_none)
 
-    def step(self) -> None:
-        """Update every parameter that has a gradient."""
+    def _params(self) -> list[Any]:
+        return [unwrapped(p) for group in self.param_groups for p in group["params"]]
+
+
+class _BuiltIn(Optimizer):
+    """Each step reads `param_groups` anew, and hands each group's settings to one of ours."""
+
+    _STATE: tuple[str, ...]  # PyTorch's names for what ours remembers of a parameter
+
+    def __init__(self, kind: type[ours.Optimizer], params: Any, **defaults: Any) -> None:
+        super().__init__(params, defaults)
+        self._ours = kind(self._params(), **defaults)
+
+    def step(self, closure: Any = None) -> Any:
+        """Update every parameter that has a gradient, and return what `closure` gives."""
+        loss = closure and setting(recording, True)(closure)()
         for listener in events.step_starts:
-            listener(self._ours.params)
+            listener(self._params())
         for group in self.param_groups:
-            vars(self._ours).update({setting: group[setting] for setting in self.defaults})
-            params = list(dict.fromkeys(map(unwrapped, group["params"])))
-            SILENT.copy().run(self._update, params)
+            for key in _UNCOVERED.intersection(group):
+                only(key, group[key], False)
+            if group.get("momentum") and len({*group["params"]}) < len(group["params"]):
+                raise ValueError("momentum for a parameter that is listed twice is not covered")
+        SILENT.copy().run(self._update_groups)
+        return loss
 
-    def _update(self, params: list[Any]) -> None:
-        self._ours._update(params)
+    def _update_groups(self) -> None:
+        for group in self.param_groups:
+            for key in self.defaults:
+                setattr(self._ours, key, float(group[key]) if key == "lr" else group[key])
+            for p in map(unwrapped, group["params"]):
+                if p.grad is not None:
+                    self._update(p)
+
+    def _update(self, p: Any) -> None:
+        self._ours._update(p)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The groups and what is remembered, with each parameter as its number."""
+        numbers = {p: n for n, p in enumerate(self._params())}
+        state = {}
+        for p in numbers.keys() & (kept := self._kept()).keys():
+            arrays = kept[p] if len(self._STATE) > 1 else [kept[p]]
+            state[numbers[p]] = {
+                k: sharing(np.array(x)) for k, x in zip(self._STATE, arrays, strict=True)
+            }
+        groups = [
+            g | {"params": [numbers[unwrapped(p)] for p in g["params"]]} for g in self.param_groups
+        ]
+        return {"state": dict(sorted(state.items())), "param_groups": groups}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        pairs = [*zip(self.param_groups, state_dict["param_groups"], strict=True)]
+        if any(len(own["params"]) != len(saved["params"]) for own, saved in pairs):
+            raise ValueError("this state is from an optimiser with other parameters")
+        params, kept = self._params(), {}
+        for number, state in state_dict["state"].items():
+            values = [int(state[k]) if k == "step" else plain(state[k]).copy() for k in self._STATE]
+            kept[params[number]] = tuple(values) if len(values) > 1 else values[0]
+        self.param_groups = [saved | {"params": own["params"]} for own, saved in pairs]
+        self._kept().clear()
+        self._kept().update(kept)
+
+    def _kept(self) -> Any:
+        return self._ours._velocity if isinstance(self._ours, ours.SGD) else self._ours._moments  # type: ignore[attr-defined]
 
 
-class SGD(Optimizer):
+class SGD(_BuiltIn):
     """Gradient descent, with momentum."""
 
+    _STATE = ("momentum_buffer",)
+
     def __init__(
-        self, params: Any, lr: float = 1e-3, momentum: float = 0, *, weight_decay: float = 0
-    ) -> None:
-        super().__init__(ours.SGD, params, lr=lr, momentum=momentum, weight_decay=weight_decay)
+        self, params: Any, lr: float = 1e-3, momentum: float = 0, *, weight_decay: float = 0,
+        nesterov: bool = False,
+    ) -> None:  # fmt: skip
+        super().__init__(
+            ours.SGD, params, lr=lr, momentum=momentum, weight_decay=weight_decay, nesterov=nesterov
+        )
 
 
-class Adam(Optimizer):
+class Adam(_BuiltIn):
     """Adam, whose weight decay is added to the gradient."""
 
+    _STATE = ("step", "exp_avg", "exp_avg_sq")
+
     def __init__(
-        self,
-        params: Any,
-        lr: float = 1e-3,
-        betas: Any = (0.9, 0.999),
-        eps: float = 1e-8,
+        self, params: Any, lr: float = 1e-3, betas: Any = (0.9, 0.999), eps: float = 1e-8,
         weight_decay: float = 0,
-    ) -> None:
+    ) -> None:  # fmt: skip
         super().__init__(ours.Adam, params, lr=lr, betas=betas, eps=eps, weight_decay=weight_decay)
 
 
@@ -83,34 +146,26 @@ class AdamW(Adam):
     """Adam, whose weight decay shrinks the weights directly."""
 
     def __init__(
-        self,
-        params: Any,
-        lr: float = 1e-3,
-        betas: Any = (0.9, 0.999),
-        eps: float = 1e-8,
+        self, params: Any, lr: float = 1e-3, betas: Any = (0.9, 0.999), eps: float = 1e-8,
         weight_decay: float = 1e-2,
-    ) -> None:
+    ) -> None:  # fmt: skip
         super().__init__(params, lr, betas, eps, weight_decay)
 
-    def _update(self, params: list[Any]) -> None:
-        decay, self._ours.weight_decay = self._ours.lr * self._ours.weight_decay, 0
-        for p in params:
-            if p.grad is not None and p.requires_grad:
-                assign(p, p.value - decay * p.value)
-        self._ours._update(params)
+    def _update(self, p: Any) -> None:
+        decay, self._ours.weight_decay = self._ours.weight_decay, 0
+        assign(p, p.value - self._ours.lr * decay * p.value)
+        self._ours._update(p)
+        self._ours.weight_decay = decay
 
 
-class RMSprop(Optimizer):
+class RMSprop(_BuiltIn):
     """The gradient, divided by its running root mean square."""
 
+    _STATE = ("square_avg", "momentum_buffer")
+
     def __init__(
-        self,
-        params: Any,
-        lr: float = 1e-2,
-        alpha: float = 0.99,
-        eps: float = 1e-8,
-        weight_decay: float = 0,
-        momentum: float = 0,
-    ) -> None:
+        self, params: Any, lr: float = 1e-2, alpha: float = 0.99, eps: float = 1e-8,
+        weight_decay: float = 0, momentum: float = 0,
+    ) -> None:  # fmt: skip
         settings = {"alpha": alpha, "eps": eps, "weight_decay": weight_decay, "momentum": momentum}
         super().__init__(ours.RMSprop, params, lr=lr, **settings)
