@@ -4,6 +4,7 @@ import subprocess
 import sys
 from importlib.util import find_spec
 
+import numpy as np
 import pytest
 
 import tinygrad_losses as tl
@@ -13,6 +14,13 @@ def need(available, what):
     """Skip a test that lacks an optional tool, except in CI, where nothing may be skipped."""
     if not available:
         (pytest.fail if os.environ.get("REQUIRE_ALL") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(autouse=True)
+def print_options():
+    """A lesson may change how NumPy prints, which must not reach the next test."""
+    with np.printoptions():
+        yield
 
 
 @pytest.fixture(params=["dot", "bundled"])

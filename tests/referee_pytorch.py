@@ -38,14 +38,11 @@ def final_state(source, library):
             tensors |= {f"{model}.{path}": x for path, x in members}
         for number, group in enumerate(names["opt"].param_groups if "opt" in names else []):
             tensors[f"rate {number}"] = library.tensor(group["lr"])
-        state, layouts_count = {}, not OWN_LAYOUT.search(source)
+        state = {}
         for name, x in tensors.items():
-            state[name] = [
-                *described(x),
-                [x.requires_grad, x.is_leaf, layouts_count and x.is_contiguous()],
-            ]
+            state[name] = [*described(x), [x.requires_grad, x.is_leaf], x.is_contiguous()]
             if x.grad is not None:
-                state[f"{name}.grad"] = [*described(x.grad), None]
+                state[f"{name}.grad"] = [*described(x.grad), None, None]
         return state
 
 
@@ -57,7 +54,7 @@ def under_pytorch(source):
 
 
 def verdict(source, expected):
-    """One of "same", "refused", "crashed" and "differs", and the reason."""
+    """One of "same", "refused", "listed", "crashed" and "differs", and the reason."""
     try:
         state = final_state(source, ours)
     except Exception as error:
@@ -65,17 +62,21 @@ def verdict(source, expected):
         return "refused" if names_it else "crashed", f"{type(error).__name__}: {error}"[:200]
     if state.keys() != expected.keys():
         return "differs", f"only one has {sorted(state.keys() ^ expected.keys())}"
+    other_layout = [name for name in state if state[name][-1] != expected[name][-1]]
+    if other_layout and not OWN_LAYOUT.search(source):
+        return "differs", f"only one has {other_layout} contiguous"
     numbers = np.abs([x for entry in expected.values() for x in entry[2]])
     largest = numbers[numbers < 1e6].max(initial=1)
-    for name, (dtype, shape, values, flags) in expected.items():
-        *kind, own, flag = state[name]
+    for name, (dtype, shape, values, flags, _) in expected.items():
+        *kind, own, flag, _ = state[name]
         agree = (kind, flag) == ([dtype, shape], flags)
         if agree:
             close = np.isclose(own, values, RELATIVE, ABSOLUTE * largest, equal_nan=True)
             # A chosen difference: where PyTorch's gradient is not finite, ours may be another.
             agree = (close | (~np.isfinite(values) & name.endswith(".grad"))).all()
         if not agree:
-            return "differs", f"{name} is {state[name]}, and in PyTorch {expected[name]}"
+            outcome = "listed" if other_layout else "differs"
+            return outcome, f"{name} is {state[name]}, and in PyTorch {expected[name]}"
     return "same", ""
 
 

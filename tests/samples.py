@@ -120,8 +120,8 @@ SAMPLES = {
         [(2, 3)],
         lambda x: (x.floor() + x.ceil() + x.round()) * x * x,
     ),
-    "put": Sample(
-        lambda x, new: indexing.put(x, new, (slice(None), np.array([2, 0]))),
+    "overwrite": Sample(
+        lambda x, new: indexing.overwrite(x, new, (slice(None), np.array([2, 0]))),
         [(2, 3), (2,)],
         lambda x, new: _torch().stack([new[1].expand(2), x[:, 1], new[0].expand(2)], 1),
     ),

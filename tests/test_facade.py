@@ -179,11 +179,13 @@ def test_random_tensors_repeat_for_a_seed_and_have_their_distributions():
         ("torch.fft", r"torch\.fft is not covered.*matmul"),
         ("torch.nn.Conv2d", r"nn\.Conv2d is not covered.*Linear"),
         ("x.register_hook", r"Tensor\.register_hook is not covered.*backward"),
-        ("x.sum(out=x)", "'out'.*covers: input, dim, keepdim"),
+        ("x.sum(where=x)", "'where'.*covers: input, dim, keepdim"),
         ("torch.zeros(2, pin_memory=True)", "'pin_memory'.*covers"),
         ("torch.optim.SGD([x], 0.1, dampening=0.5)", "'dampening'.*covers.*momentum"),
         ("torch.optim.SGD([{'params': [x], 'maximize': True}]).step()", "maximize=True is not cov"),
         ("torch.nn.MSELoss(size_average=False)", "MSELoss.*'size_average'.*reduction"),
+        ("torch.nn.Parameter([1.0])", "got a list; use torch.tensor"),
+        ("torch.zeros(3, 3).scatter_(1, torch.arange(3), 1)", "index needs 2 axes"),
         ("x.to('cuda')", "'cuda' is not covered.*cpu"),
         ("x.add_(1)", "no_grad"),
         ("x[0].zero_()", "no_grad"),
@@ -213,7 +215,7 @@ def test_our_tools_and_warnings_work_on_its_tensors():
 
 def test_generated_programs_end_as_they_did_under_pytorch():
     verdicts = [verdict(*json.loads(line)) for line in PROGRAMS_STORED.read_bytes().splitlines()]
-    assert [why for outcome, why in verdicts if outcome not in ("same", "refused")] == []
+    assert [why for outcome, why in verdicts if outcome in ("differs", "crashed")] == []
     assert sum(outcome == "same" for outcome, _ in verdicts) >= 190
 
 
@@ -221,7 +223,7 @@ def test_generated_programs_end_as_they_did_under_pytorch():
 def test_generated_programs_end_as_they_do_under_pytorch(first):
     pytest.importorskip("torch")
     results = map(judged, range(first, first + 500))
-    assert [result for result in results if result[0] not in ("same", "refused")] == []
+    assert [result for result in results if result[0] in ("differs", "crashed")] == []
 
 
 def test_the_referee_notices_a_lost_write(monkeypatch):
@@ -299,6 +301,31 @@ def test_pytorchs_own_file_is_refused_with_a_way_across(tmp_path):
     assert model.weight.tolist() == theirs.weight.tolist()
 
 
+def test_an_optimiser_of_ones_own_has_groups_and_a_state(library):
+    class Counting(library.optim.Optimizer):
+        def step(self):
+            for p in self.param_groups[0]["params"]:
+                self.state[p]["steps"] = self.state[p].get("steps", 0) + self.defaults["by"]
+
+    first, second = (Counting([library.ones(1)], {"by": 2}) for _ in range(2))
+    first.step()
+    second.load_state_dict(first.state_dict())
+    second.step()
+    assert second.state_dict()["state"] == {0: {"steps": 4}}
+
+
+def test_a_layer_or_schedule_pickled_before_it_had_some_setting_still_works():
+    loss = ours.nn.MultiMarginLoss()
+    del vars(loss)["weight"]
+    assert loss(ours.tensor([[0.0, 1.0]]), ours.tensor([0])).item() == 1
+    schedule = ours.optim.lr_scheduler.StepLR(
+        ours.optim.SGD([ours.nn.Parameter(ours.ones(1))], 1), 1
+    )
+    del schedule.base_lrs, schedule._last_lr
+    schedule.step()
+    assert schedule.get_last_lr() == [0.1]
+
+
 def test_a_split_shares_out_every_sample_once(library):
     data = library.utils.data
     parts = data.random_split(data.TensorDataset(library.arange(10)), [0.35, 0.35, 0.3])
@@ -324,6 +351,11 @@ def test_layers_in_a_plain_list_get_a_warning_unless_they_are_held_properly_too(
     model.net = ours.nn.Sequential(*model.layers)
     with warnings.catch_warnings(action="error"):
         assert len([*model.parameters()]) == 2
+
+
+def test_a_view_that_has_to_copy_says_so():
+    with pytest.warns(tl.SlipWarning, match="had to copy"):
+        assert ours.arange(4).view(2, 2).t().view(-1).tolist() == [0, 2, 1, 3]
 
 
 def test_a_drawing_shows_what_was_written():

@@ -19,6 +19,12 @@ def scatter(g, key, shape):
     return total
 
 
+def overwritten(x, new, key):
+    y = np.array(x, float)
+    y[key] = new
+    return y
+
+
 WORDS = vars(np) | {
     "np": np,
     "sigmoid": special.expit,
@@ -33,6 +39,8 @@ WORDS = vars(np) | {
     "scatter": lambda x, *key, shape: scatter(x, key[0] if type(key[0]) is tuple else key, shape),
     "prod": lambda x: x.prod(-1),
     "reshape": lambda x, shape: np.reshape(x, shape),  # NumPy 2.0 calls it newshape
+    "overwrite": lambda x, new, *key: overwritten(x, new, key[0] if type(key[0]) is tuple else key),
+    "clone": np.array,
     "cast": np.asarray,
     "detach": np.asarray,
     "stack": lambda *parts, axis: np.stack(parts, axis),

@@ -308,8 +308,12 @@ class Writer:
     def start_again(self):
         """A line that fails may have done half of its work."""
         self.names, self.rounded = start(self.torch), []
-        for line in self.lines:
-            exec(line, self.names)
+        for number, line in enumerate(self.lines):
+            try:
+                exec(line, self.names)
+            except RuntimeError:  # it ran only because a look at a view had renewed its graph
+                del self.lines[number:]
+                return self.start_again()
             self.note_rounding(line)
 
     def add_any(self):
@@ -362,4 +366,5 @@ def program(seed, torch):
         for name, x in [*writer.tensors.items()][-5:]:
             if x.requires_grad:
                 writer.attempt(f"weighted({name}).backward(retain_graph=True)")
+        writer.start_again()
     return "\n".join(writer.lines).replace("  # rounded", "")

@@ -70,7 +70,7 @@ def gradcheck(f: Callable[..., Tensor], *inputs: Like[Tensor]) -> Verdict:
 def _taking_tensors(f: Callable[..., Any], inputs: tuple[Any, ...]) -> Callable[..., Any]:
     """`f`, which may have been written for PyTorch's tensors, as a function of the engine's."""
     wrapper = next((x for x in inputs if isinstance(x, Wrapper)), None)
-    return f if wrapper is None else lambda *tensors: f(*map(wrapper.around, tensors))
+    return f if wrapper is None else lambda *tensors: f(*map(wrapper._around, tensors))
 
 
 def _check_takes_nothing(point: Point) -> None:

@@ -92,7 +92,7 @@ class Wrapper:
 
     tensor: Any
 
-    def around(self, tensor: Any) -> Wrapper:
+    def _around(self, tensor: Any) -> Wrapper:
         """A wrapper of the same kind for another tensor."""
         raise NotImplementedError
 

@@ -14,7 +14,7 @@ from math import e, inf, nan, pi
 from ..engine.no_grad import no_grad
 from . import _methods, autograd, nn, optim, utils  # noqa: F401
 from ._coverage import uncovered_in
-from ._creation import Generator, manual_seed
+from ._creation import Generator, manual_seed, random
 from ._kinds import DTYPES, Size, accelerator, backends, cuda, device, dtype
 from ._saving import load, save
 from ._spelling import FUNCTIONS
@@ -27,7 +27,7 @@ inference_mode = no_grad
 __all__ = [
     "Generator", "Size", "Tensor", "accelerator", "autograd", "backends", "cuda", "device", "dtype",
     "e", "enable_grad", "inf", "inference_mode", "is_grad_enabled", "load", "manual_seed", "nan",
-    "nn", "no_grad", "optim", "pi", "save", "set_grad_enabled", "utils",
+    "nn", "no_grad", "optim", "pi", "random", "save", "set_grad_enabled", "utils",
 ]  # fmt: skip
 __all__ += [*DTYPES, *FUNCTIONS]
 globals().update(DTYPES | FUNCTIONS)

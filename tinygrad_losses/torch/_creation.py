@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ class Generator(Strict):
 
 default_generator = Generator()
 manual_seed = default_generator.manual_seed
+random = SimpleNamespace(manual_seed=manual_seed)
 
 
 def stream(generator: Generator | None) -> np.random.Generator:
@@ -234,5 +236,6 @@ FUNCTIONS.update(
     TYPES,
     set_default_tensor_type=set_default_dtype,
     get_default_dtype=lambda: _kinds.DTYPES[_kinds.default.dtype.name],
+    set_default_device=_kinds.device,
     is_tensor=lambda obj: isinstance(obj, Tensor),
 )

@@ -47,8 +47,8 @@ def einsum(equation: str, *operands: Any) -> Any:
     ours, numpys = (functools.partial(f, equation) for f in (contractions.einsum, np.einsum))
     if len(tensors) == 1 and np.may_share_memory(numpys(x := tensors[0]._memory), x):
         return tensors[0]._view(lambda x: ours(x[...]), "permute", numpys)  # it only rearranges
-    result = ours(*promoted(*map(unwrap, tensors)))
-    return wrap(cast(result, np.int64 if result.dtype == np.uint64 else None), "view")
+    factors = promoted(*map(unwrap, tensors))
+    return wrap(ours(*factors) if factors[1:] else ours(_summable(*factors)), "view")
 
 
 # Reductions
@@ -95,10 +95,15 @@ offered(lambda input: contractions.trace(_summable(input)), "trace")
 
 
 class Found(NamedTuple):
-    """What max, min, sort and topk give along an axis."""
-
     values: Any
     indices: Any
+
+    def __repr__(self) -> str:
+        name = type(self).__name__
+        return f"torch.return_types.{name}(\nvalues={self.values!r},\nindices={self.indices!r})"
+
+
+FOUND = {name: type(name, (Found,), {}) for name in ("max", "min", "sort", "topk")}
 
 
 def _extreme(name: str, first: Function, position: Function) -> None:
@@ -108,7 +113,7 @@ def _extreme(name: str, first: Function, position: Function) -> None:
         if dim is None:
             return getattr(input, name)()
         axes = {"axis": _axis(input, dim), "keepdims": keepdim}
-        return Found(
+        return FOUND[name](
             (first if input.ndim else getattr(Ours, name))(input, **axes), position(input, **axes)
         )
 
@@ -169,8 +174,9 @@ offered(lambda input: input.size, "numel")
 
 
 @direct
-def nonzero(input: Any) -> Any:
-    return wrap(Ours(np.argwhere(input.tensor.numpy())))  # column by column, as in PyTorch
+def nonzero(input: Any, *, as_tuple: bool = False) -> Any:
+    places = wrap(Ours(np.argwhere(input.tensor.numpy())))  # column by column, as in PyTorch
+    return places.unbind(1) if as_tuple else places
 
 
 @pointwise
@@ -187,27 +193,28 @@ def cat(tensors: Any, dim: int = 0) -> Any:
 
 @offered
 def gather(input: Any, dim: int, index: Any) -> Any:
-    if index.ndim != input.ndim:
-        raise RuntimeError(f"gather needs an index of {input.ndim} axes; unsqueeze adds one")
-    return input[along_key(dim, index)]
+    return input[along_key(input, dim, index)]
 
 
-def along_key(dim: int, index: Any) -> tuple[Any, ...]:
+def along_key(input: Any, dim: int, index: Any) -> tuple[Any, ...]:
     """The index's own positions, except along `dim`."""
-    grid = np.indices(index.shape, sparse=True)
-    return tuple(index if axis == dim % index.ndim else x for axis, x in enumerate(grid))
+    if max(index.ndim, 1) != max(input.ndim, 1):
+        raise RuntimeError(f"the index needs {input.ndim} axes, like the input; unsqueeze adds one")
+    key = list(np.indices(index.shape or (1,), sparse=True))
+    key[dim] = index
+    return tuple(key[: input.ndim])
 
 
 @pointwise
 def sort(input: Any, dim: int = -1, descending: bool = False, stable: bool = True) -> Any:
     ranks = np.unique(input.numpy(), return_inverse=True)[1].reshape(input.shape)
     order = Ours(np.argsort(-ranks if descending else ranks, dim, stable=True).reshape(input.shape))
-    return Found(gather(input, dim, order), order)
+    return FOUND["sort"](gather(input, dim, order), order)
 
 
 @offered
 def topk(input: Any, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
-    return Found(*(indexing.along(x, np.arange(k), dim) for x in sort(input, dim, largest)))
+    return FOUND["topk"](*(indexing.along(x, np.arange(k), dim) for x in sort(input, dim, largest)))
 
 
 pointwise(lambda input, *given, **options: sort(input, *given, **options).indices, "argsort")
@@ -227,6 +234,16 @@ def histogram(input: Any, bins: Any = 100, *, range: Any = None, density: bool =
 
 
 @offered
+def unique(
+    input: Any, sorted: bool = True, return_inverse: bool = False, return_counts: bool = False
+) -> Any:
+    values, inverse, counts = np.unique(input.numpy(), return_inverse=True, return_counts=True)
+    more = [inverse.reshape(input.shape)] * return_inverse + [counts] * return_counts
+    return tuple(map(Ours, [values, *more])) if more else Ours(values)
+
+
+@offered
 def bincount(input: Any, weights: Any = None, minlength: int = 0) -> Any:
     counts = np.bincount(input.numpy(), None if weights is None else weights.numpy(), minlength)
-    return Ours(counts, dtype=np.float32 if getattr(weights, "dtype", None) == np.float32 else None)
+    is_single = input.size and getattr(weights, "dtype", None) == np.float32
+    return Ours(counts, dtype=np.float32 if is_single else None)

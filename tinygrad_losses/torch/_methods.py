@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..engine.tensor import Tensor as Ours
+from ..watch.warning import warn
 from . import _creation, _functions, _kinds, _pointwise, _views
 from ._coverage import strict
 from ._spelling import FUNCTIONS, Function, spelled
@@ -54,6 +55,14 @@ def contiguous(self: Tensor) -> Tensor:
     return self if self.is_contiguous() else wrap(unshared(self.clone().tensor), "clone")
 
 
+def view(self: Tensor, *lengths: Any, size: Any = None, shape: Any = None) -> Tensor:
+    """`reshape`, for when the memory is meant to be shared."""
+    result: Tensor = self.reshape(*lengths, shape=size or shape)
+    if result.numel() and not result._is_view():
+        warn("view() had to copy, so writes will not reach the original; call reshape() instead")
+    return result
+
+
 def _new(name: str) -> Function:
     return lambda self, *given, **options: FUNCTIONS[name](
         *given, **{"dtype": self.dtype} | options
@@ -96,8 +105,8 @@ def normal_(self: Tensor, mean: float = 0.0, std: float = 1.0, *, generator: Any
 def scatter_(self: Tensor, dim: int, index: Tensor, value: Any = None, src: Any = None) -> Tensor:
     """The reverse of gather: write a number, or a tensor's elements, at the index."""
     value = src if value is None else value
-    part = value[tuple(map(slice, index.shape))] if isinstance(value, Tensor) else value
-    self[_functions.along_key(dim, index)] = part
+    part = value[tuple(map(slice, index.shape))] if getattr(value, "ndim", 0) else value
+    self[_functions.along_key(self, dim, index)] = part
     return self
 
 
@@ -135,7 +144,7 @@ METHODS |= {f"{name}_": _in_place(METHODS[name]) for name in _WRITABLE.split()}
 METHODS |= {f"{name}_": _reshaping(METHODS[name]) for name in ("squeeze", "unsqueeze", "t")}
 METHODS |= {name: _cast(name) for name in (*_kinds.ALIASES, "bool")}
 METHODS |= {
-    f.__name__: strict(f) for f in (copy_, uniform_, normal_, scatter_, detach_, contiguous)
+    f.__name__: strict(f) for f in (copy_, uniform_, normal_, scatter_, detach_, contiguous, view)
 }
 METHODS |= {f"new_{name}": _new(name) for name in ("zeros", "ones", "full", "empty", "tensor")}
 METHODS |= {f"__{f.__name__}__": lambda self, f=f: f(self.tensor) for f in (len, float, int)}
@@ -161,8 +170,7 @@ METHODS.update(
     dim=lambda self: self.ndim,
     nelement=METHODS["numel"],
     is_floating_point=lambda self: self.dtype.is_floating_point,
-    view=METHODS["reshape"],
-    view_as=lambda self, other: self.reshape(other.shape),
+    view_as=lambda self, other: self.view(other.shape),
     expand=METHODS["broadcast_to"],
     expand_as=lambda self, other: self.expand(other.shape),
     repeat=spelled(lambda x, *repeats: x.tile(shape_of(repeats)), "repeat"),

@@ -92,6 +92,8 @@ def div(input: Any, other: Any, *, rounding_mode: str | None = None) -> Any:
 @pointwise
 def floor_divide(input: Any, other: Any) -> Any:
     a, b = promoted(input, other)
+    if dtype_of([a, b]).kind != "f" and not plain(b).all():
+        raise ZeroDivisionError("integer division by zero")
     with np.errstate(all="ignore"):
         return with_no_slope(Ours(np.floor_divide(*(getattr(x, "value", x) for x in (a, b)))), a, b)
 

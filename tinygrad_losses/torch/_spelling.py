@@ -9,12 +9,13 @@ from typing import Any
 
 from ..engine.ops.indexing import index_op
 from ..engine.tensor import Tensor as Ours
-from ._coverage import strict
+from ._coverage import only, strict
 from ._tensor import Tensor, unshared, unwrap, wrap
 
 Function = Callable[..., Any]
 FUNCTIONS: dict[str, Function] = {}  # torch's own, by name
-_NUMPY_WORDS = {"axis": "dim", "keepdims": "keepdim"}  # which PyTorch takes too
+# Other names that PyTorch has for an argument.
+_SYNONYMS = {"axis": "dim", "keepdims": "keepdim", "mat2": "other", "vec": "other", "vec2": "other"}
 
 
 def spelled(function: Function, name: str = "", pointwise: bool = False) -> Function:
@@ -23,9 +24,13 @@ def spelled(function: Function, name: str = "", pointwise: bool = False) -> Func
     checked = strict(function)
 
     @functools.wraps(function)
-    def call(*arguments: Any, **options: Any) -> Any:
+    def call(*arguments: Any, out: Tensor | None = None, **options: Any) -> Any:
+        if out is not None:
+            result = call(*arguments, **options)
+            only("the shape of out", out.shape, getattr(result, "shape", None))
+            return out._take_on(result)
         inputs = [*map(unwrap, arguments)]
-        options = options and {_NUMPY_WORDS.get(k, k): unwrap(x) for k, x in options.items()}
+        options = options and {_SYNONYMS.get(k, k): unwrap(x) for k, x in options.items()}
         try:
             result = checked(*inputs, **options)
         except (ValueError, IndexError) as problem:
@@ -66,7 +71,7 @@ def direct(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
-        return checked(*arguments, **{_NUMPY_WORDS.get(k, k): x for k, x in options.items()})
+        return checked(*arguments, **{_SYNONYMS.get(k, k): x for k, x in options.items()})
 
     FUNCTIONS[function.__name__] = call
     return function

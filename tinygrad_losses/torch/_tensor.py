@@ -4,6 +4,13 @@ The memory is a NumPy array, and a view's is a NumPy view, so every write is see
 it. Graphs hold copies. Our tensors never change their place in a graph, so after a write that is
 recorded, the wrapper moves on to a new one, and takes its memory along. If it is a view, its base
 moves on too, and the base's other views then follow.
+
+>>> from tinygrad_losses import torch
+>>> x, base = torch.tensor(3.0, requires_grad=True), torch.zeros(2)
+>>> first, whole = base[:1], base[:]
+>>> _ = first.add_(x)  # the base moves on to "base, with x written in", and `whole` follows
+>>> whole
+tensor([3., 0.], grad_fn=<AsStridedBackward0>)
 """
 
 from __future__ import annotations
@@ -19,7 +26,7 @@ from ..engine.backprop import backpropagate, seed_for
 from ..engine.graph import Node
 from ..engine.op import GIVEN
 from ..engine.operands import Wrapper, can_broadcast, operand
-from ..engine.ops.indexing import index, put
+from ..engine.ops.indexing import index, overwrite
 from ..engine.tensor import Tensor as Ours
 from ..engine.tensor import store
 from . import _kinds
@@ -35,7 +42,7 @@ class Tensor(Wrapper, Strict):
     _base: Tensor | None = None  # of a view
     _follows: Ours | None = None  # the base's place in the graph, when the view's was found
     _grad: Tensor | None = None
-    _grad_of: Ours | None = None
+    _grad_of: Ours | None = None  # if this is a `.grad`, then whose
     _made_by = ""
     __array_priority__ = 1000  # makes `ndarray * tensor` call __rmul__
 
@@ -57,7 +64,7 @@ class Tensor(Wrapper, Strict):
             self._tensor.value = self._tensor.value.copy("K")
         return self._tensor.value
 
-    def around(self, tensor: Ours) -> Tensor:
+    def _around(self, tensor: Ours) -> Tensor:
         return wrap(tensor)
 
     def __getattr__(self, name: str) -> Any:
@@ -109,7 +116,7 @@ class Tensor(Wrapper, Strict):
 
     @grad.setter
     def grad(self, grad: Tensor | None) -> None:
-        if grad is not None and grad.shape != self.shape:
+        if grad is not None and memory_of(grad).shape != self.shape:
             raise RuntimeError(f"a gradient of {grad.shape} does not fit a tensor of {self.shape}")
         self._grad, self.tensor.grad = grad, None if grad is None else grad._memory
         if grad is not None:
@@ -133,6 +140,8 @@ class Tensor(Wrapper, Strict):
         modes.refuse_in_trace("calling backward()")
         seed = seed_for(self.tensor, None if gradient is None else plain(gradient))
         gradients = backpropagate(self.tensor, seed)
+        if any(g.shape != x.value.shape and x.is_leaf for x, g in gradients.items()):
+            raise RuntimeError("a leaf whose shape has changed since it was used is not covered")
         earlier = {x: x.grad for x in gradients if x.grad is not None and keeps_grad(x)}
         store(gradients)
         for x, grad in earlier.items():
@@ -147,8 +156,8 @@ class Tensor(Wrapper, Strict):
 
     def _set_data(self, data: Tensor) -> None:
         if self._grad_of is not None and self._grad_of.grad is self._memory:
-            self._grad_of.grad = data._memory
-        self.tensor.value = data._memory
+            self._grad_of.grad = memory_of(data)
+        self.tensor.value = memory_of(data)
 
     data = property(detach, _set_data)
 
@@ -192,7 +201,7 @@ class Tensor(Wrapper, Strict):
         if x._records(new):
             extra = new.ndim - index(x._tensor.value, _arrays(parts)).ndim
             new = new.squeeze(tuple(range(extra))) if extra > 0 else new
-            x._take_on(wrap(put(x.tensor, new, parts), "CopySlices"))
+            x._take_on(wrap(overwrite(x.tensor, new, parts), "CopySlices"))
         else:
             x._memory[_arrays(parts)] = plain(new)
 
@@ -220,7 +229,9 @@ class Tensor(Wrapper, Strict):
         if base is self:
             self._move_to(new, result._made_by)
         else:
-            base._move_to(put(base.tensor, new, place_of(self._memory, base._memory)), "CopySlices")
+            base._move_to(
+                overwrite(base.tensor, new, place_of(self._memory, base._memory)), "CopySlices"
+            )
         return self
 
     def _records(self, new: Any) -> bool:
@@ -245,6 +256,10 @@ class Tensor(Wrapper, Strict):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.numpy(), dtype, copy=copy)
 
+    def __array_wrap__(self, array: np.ndarray, *_: object) -> Tensor:
+        """np.exp(x) is a tensor. As in PyTorch, its truths are uint8."""
+        return sharing(np.array(array, np.uint8 if array.dtype == bool else None))
+
     def __iter__(self) -> Iterator[Tensor]:
         return (self[i] for i in range(len(self.tensor)))
 
@@ -263,6 +278,11 @@ class Tensor(Wrapper, Strict):
     def __repr__(self) -> str:
         note = f"grad_fn={self.grad_fn}" if self.grad_fn else "requires_grad=True"
         return printed(self.tensor.value, [note] if self.requires_grad else [])
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin._tensor = sharing(self._memory).tensor
+        return twin.requires_grad_(self.requires_grad)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_tensor": self.tensor}
@@ -305,6 +325,13 @@ def unwrap(x: Any) -> Any:
     if isinstance(x, Tensor):
         return x.tensor
     return type(x)(map(unwrap, x)) if type(x) in (list, tuple) else x
+
+
+def memory_of(x: object) -> np.ndarray:
+    """The array behind what the user gave as a tensor."""
+    if not isinstance(x, Tensor):
+        raise TypeError(f"expected a tensor, but got a {type(x).__name__}; use torch.tensor(...)")
+    return x._memory
 
 
 def sharing(array: np.ndarray) -> Tensor:

@@ -104,7 +104,8 @@ def _lower(x: T, k: int) -> np.ndarray:
 def repeat(x: Like[T], repeats: Like[np.ndarray], axis: int | None = None) -> T:
     """Each element several times in a row, along an axis or with all laid end to end."""
     x = operand(x) if axis is not None else reshape(x, -1)
-    return along(x, np.repeat(np.arange(x.shape[axis or 0]), np.asarray(repeats)), axis or 0)
+    axis = normalize_axis_index(axis or 0, x.ndim)
+    return along(x, np.repeat(np.arange(x.shape[axis]), np.asarray(repeats)), axis)
 
 
 def tile(x: Like[T], reps: Shape) -> T:
@@ -117,7 +118,7 @@ def tile(x: Like[T], reps: Shape) -> T:
 def split(x: Like[T], indices_or_sections: Shape, axis: int = 0) -> list[T]:
     """`x` in that many equal parts, or cut at each of these positions."""
     x = operand(x)
-    parts = np.split(np.arange(x.shape[axis]), indices_or_sections)
+    parts = np.split(np.arange(x.shape[normalize_axis_index(axis, x.ndim)]), indices_or_sections)
     return [along(x, slice(int(p[0]), int(p[-1]) + 1) if p.size else slice(0), axis) for p in parts]
 
 

@@ -12,14 +12,13 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..hints import Like, T
 from ..operands import operand
-from .arrays import broadcast_to, reshape, transpose
+from .arrays import astype, broadcast_to, reshape, transpose
 from .indexing import index
 from .reductions import matmul
 from .sums import sum
 
-Labels: TypeAlias = list[
-    Hashable
-]  # one for each axis. Axes with the same label are walked together.
+# One for each axis. Axes with the same label are walked together.
+Labels: TypeAlias = list[Hashable]
 
 
 def einsum(subscripts: str, *operands: Like[T]) -> T:
@@ -28,6 +27,8 @@ def einsum(subscripts: str, *operands: Like[T]) -> T:
     >>> einsum("ij,j->i", [[1, 2], [3, 4]], [10, 1])
     array([12, 34])
     """
+    if not isinstance(subscripts, str):
+        raise TypeError('einsum takes its letters first, as in einsum("ij,j->i", a, b)')
     factors: list[T] = [operand(x) for x in operands]
     terms, output = _parse(subscripts, factors)
     lengths: dict[Hashable, int] = {}
@@ -45,25 +46,24 @@ def einsum(subscripts: str, *operands: Like[T]) -> T:
         product, labels = _contract(
             product, labels, *_diagonal(factors[i], terms[i], lengths), needed
         )
-    return _arranged(product, labels, output)
+    result, dtype = _arranged(product, labels, output), np.result_type(*(x.dtype for x in factors))
+    return result if result.dtype == dtype else astype(result, dtype)  # `sum` widens integers
 
 
 def tensordot(a: Like[T], b: Like[T], axes: Any = 2) -> T:
     """The sum of products over a's last `axes` axes and b's first, or over two lists of axes."""
-    return _tensordot(operand(a), operand(b), axes)
-
-
-def _tensordot(a: T, b: T, axes: Any) -> T:
-    pairs = (range(-axes, 0), range(axes)) if isinstance(axes, int | np.integer) else axes
-    of_a, of_b = (normalize_axis_tuple(some, x.ndim) for some, x in zip(pairs, (a, b), strict=True))
-    if [a.shape[i] for i in of_a] != [b.shape[j] for j in of_b]:
+    x: T = operand(a)
+    y: T = operand(b)
+    first, second = (range(-axes, 0), range(axes)) if isinstance(axes, int | np.integer) else axes
+    of_a, of_b = normalize_axis_tuple(first, x.ndim), normalize_axis_tuple(second, y.ndim)
+    if [x.shape[i] for i in of_a] != [y.shape[j] for j in of_b]:
         raise ValueError(
-            f"tensordot got shapes {a.shape} and {b.shape}, whose axes {of_a} and {of_b} need the "
+            f"tensordot got shapes {x.shape} and {y.shape}, whose axes {of_a} and {of_b} need the "
             "same lengths"
         )
-    left: Labels = [*range(a.ndim)]
-    right: Labels = [of_a[of_b.index(j)] if j in of_b else a.ndim + j for j in range(b.ndim)]
-    return _contract(a, left, b, right, [i for i in left + right if i not in of_a])[0]
+    left: Labels = [*range(x.ndim)]
+    right: Labels = [of_a[of_b.index(j)] if j in of_b else x.ndim + j for j in range(y.ndim)]
+    return _contract(x, left, y, right, [i for i in left + right if i not in of_a])[0]
 
 
 def trace(x: Like[T], offset: int = 0, axis1: int = 0, axis2: int = 1) -> T:

@@ -27,7 +27,7 @@ def np_scatter(x: np.ndarray, *key: np.ndarray, shape: tuple[int, ...]) -> np.nd
     return total
 
 
-def np_put(x: np.ndarray, new: np.ndarray, *key: np.ndarray) -> np.ndarray:
+def np_overwrite(x: np.ndarray, new: np.ndarray, *key: np.ndarray) -> np.ndarray:
     """A copy of x, with `new` at the index."""
     y = np.array(x)
     y[key] = new
@@ -52,10 +52,10 @@ scatter_op = define_op(
     Rule("g[key]", lambda g, y, x, *key, shape: g[key]),
     means="adds an array into zeros, at an index",
 )
-put_op = define_op(
-    "put",
-    np_put,
-    Rule("put(g, 0, key)", lambda g, y, x, new, *key: put(g, 0, key)),  # these were overwritten
+overwrite_op = define_op(
+    "overwrite",
+    np_overwrite,
+    Rule("overwrite(g, 0, key)", lambda g, y, x, new, *key: overwrite(g, 0, key)),
     Rule("g[key]", lambda g, y, x, new, *key: g[key]),
     broadcasts=True,
     means="is its first input, with its second written in at an index",
@@ -81,10 +81,10 @@ def flip(x: Like[T], axis: int) -> T:
     return along(x, slice(None, None, -1), axis)
 
 
-def put(x: Like[T], new: Like[T], key: tuple[Any, ...]) -> T:
+def overwrite(x: Like[T], new: Like[T], key: tuple[Any, ...]) -> T:
     """What `x` would be after x[key] = new."""
     parts: tuple[Like[T], ...] = key
-    return _with_key(put_op, len(key))(x, new, *parts)
+    return _with_key(overwrite_op, len(key))(x, new, *parts)
 
 
 def scatter(x: Like[T], key: tuple[Like[T], ...], shape: tuple[int, ...]) -> T:

@@ -63,7 +63,11 @@ class Embedding(Module):
 
     def __init__(self, num_embeddings: int, embedding_dim: int, *, dtype: Any = None) -> None:
         self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim
-        self.weight = init.normal_(_filled(0, (num_embeddings, embedding_dim), dtype))
+        self.weight = _filled(0, (num_embeddings, embedding_dim), dtype)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        init.normal_(self.weight)
 
     def forward(self, input: Tensor) -> Any:
         return functional.embedding(input, self.weight)
@@ -72,7 +76,13 @@ class Embedding(Module):
         return f"{self.num_embeddings}, {self.embedding_dim}"
 
 
-class LayerNorm(Module):
+class _Norm(Module):
+    def reset_parameters(self) -> None:
+        for name, x in (*self.named_parameters(), *self.named_buffers()):
+            init.constant_(x, name in ("weight", "running_var"))
+
+
+class LayerNorm(_Norm):
     """Standardises each sample."""
 
     def __init__(
@@ -84,6 +94,7 @@ class LayerNorm(Module):
         self.bias = (
             _filled(0, self.normalized_shape, dtype) if elementwise_affine and bias else None
         )
+        self.reset_parameters()
 
     def forward(self, input: Tensor) -> Any:
         return functional.layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
@@ -93,7 +104,7 @@ class LayerNorm(Module):
         return f"{self.normalized_shape}, eps={self.eps}, elementwise_affine={affine}, bias={bias}"
 
 
-class BatchNorm1d(Module):
+class BatchNorm1d(_Norm):
     """Standardises each feature, on axis 1, over the batch."""
 
     track_running_stats = True
@@ -112,11 +123,12 @@ class BatchNorm1d(Module):
             "num_batches_tracked": FUNCTIONS["tensor"](0),
         }.items():
             self.register_buffer(name, start if track_running_stats else None)
+        self.reset_parameters()
 
     def forward(self, input: Tensor) -> Any:
         state = self.running_mean, self.running_var, self.weight, self.bias
-        if not self.track_running_stats:
-            return functional.batch_norm(input, *state, training=True, eps=self.eps)
+        if self.running_mean is None or (self.training and not self.track_running_stats):
+            return functional.batch_norm(input, None, None, *state[2:], training=True, eps=self.eps)
         share = 1 / (int(self.num_batches_tracked) + 1) if self.momentum is None else self.momentum
         output = functional.batch_norm(input, *state, self.training, share, self.eps)
         if self.training:
@@ -143,11 +155,12 @@ def _stateless(name: str, function: Function, inputs: int, **defaults: Any) -> t
         given = signature.bind(self, *arguments, **options)
         given.apply_defaults()
         for p in later:
-            keep = self.register_buffer if p.name.endswith("weight") else self.add_module
-            keep(p.name, given.arguments[p.name])
+            setattr(self, p.name, given.arguments[p.name])
+            if p.name.endswith("weight"):
+                self.register_buffer(p.name, given.arguments[p.name])
 
-    def forward(self: Module, *tensors: Tensor) -> Any:
-        settings = {p.name: getattr(self, p.name) for p in later}
+    def forward(self: Module, *tensors: Tensor, **named: Tensor) -> Any:
+        settings = named | {p.name: vars(self).get(p.name, p.default) for p in later}
         return function(*tensors, **settings, **({"training": self.training} if has_mode else {}))
 
     def extra_repr(self: Module) -> str:

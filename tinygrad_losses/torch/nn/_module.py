@@ -18,7 +18,7 @@ from ...module import Module as Base
 from ...watch.warning import warn
 from .._coverage import Strict, uncovered_in
 from .._kinds import DTYPES
-from .._tensor import Tensor, forget_gradients, plain, sharing, wrap
+from .._tensor import Tensor, forget_gradients, memory_of, plain, sharing, wrap
 
 LOOKED_AT = 10  # of a plain list's items, since it may be a long record of losses
 
@@ -27,7 +27,7 @@ class Parameter(Tensor):
     """A tensor that a module counts among its parameters."""
 
     def __init__(self, data: Tensor, requires_grad: bool = True) -> None:
-        self._tensor = sharing(data._memory).tensor
+        self._tensor = sharing(memory_of(data)).tensor
         self.requires_grad = requires_grad
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Parameter:
@@ -47,7 +47,8 @@ class Mismatch(NamedTuple):
     unexpected_keys: list[str]
 
     def __repr__(self) -> str:
-        return f"_IncompatibleKeys{tuple(self)}" if any(self) else "<All keys matched successfully>"
+        both = f"missing_keys={self.missing_keys}, unexpected_keys={self.unexpected_keys}"
+        return f"_IncompatibleKeys({both})" if any(self) else "<All keys matched successfully>"
 
 
 class Module(Base, Strict):
@@ -65,6 +66,8 @@ class Module(Base, Strict):
                 f"{name} is a Parameter, and a plain tensor in its place would never train; "
                 f"change it in place under no_grad(), or wrap the new one in nn.Parameter"
             )
+        if isinstance(value, Base) and vars(self).get(name, value) is None:
+            del vars(self)[name]  # it takes its place in the order only now
         super().__setattr__(name, value)
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
@@ -138,7 +141,7 @@ class Module(Base, Strict):
 
     def children(self) -> Iterator[Module]:
         """The modules directly inside this one."""
-        return (x for _, x in self.named_children())
+        return (x for _, x in Module.named_children(self))
 
     def modules(self) -> Iterator[Module]:
         """This module and all inside it."""
@@ -221,7 +224,7 @@ class Module(Base, Strict):
 
 
 def _apply(fn: Callable[[Any], object], module: Base) -> None:
-    for _, child in module._held_directly("modules"):
+    for child in Module.children(module):  # type: ignore[arg-type]
         _apply(fn, child)
     fn(module)
 

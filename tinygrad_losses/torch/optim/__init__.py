@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections import defaultdict
 from typing import Any
 
@@ -42,12 +43,41 @@ class Optimizer(Strict):
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
         params = param_group["params"]
-        param_group["params"] = [params] if isinstance(params, Tensor) else list(params)
+        listed = [params] if isinstance(params, Tensor) else list(params)
+        param_group["params"] = [p[1] if isinstance(p, tuple) else p for p in listed]  # named ones
+        if not set(self._params()).isdisjoint(map(unwrapped, param_group["params"])):
+            raise ValueError("a parameter is in two groups; put each in one")
         param_group.update(self.defaults | param_group)
         self.param_groups.append(param_group)
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         forget_gradients(self._params(), set_to_none)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The groups and what is remembered, with each parameter as its number."""
+        numbers, states = {p: n for n, p in enumerate(self._params())}, self._states()
+        groups = [
+            g | {"params": [numbers[unwrapped(p)] for p in g["params"]]} for g in self.param_groups
+        ]
+        state = {number: states[p] for p, number in numbers.items() if p in states}
+        return {"state": state, "param_groups": groups}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        own, saved = self.param_groups, copy.deepcopy(state_dict)
+        if [len(g["params"]) for g in own] != [len(g["params"]) for g in saved["param_groups"]]:
+            raise ValueError("this state is from an optimiser with other groups of parameters")
+        params = [p for group in own for p in group["params"]]
+        self._take_states({params[number]: state for number, state in saved["state"].items()})
+        self.param_groups = [
+            new | {"params": old["params"]}
+            for old, new in zip(own, saved["param_groups"], strict=True)
+        ]
+
+    def _states(self) -> dict[Any, Any]:
+        return {unwrapped(p): state for p, state in self.state.items()}
+
+    def _take_states(self, states: dict[Any, Any]) -> None:
+        self.state = defaultdict(dict, states)
 
     def _params(self) -> list[Any]:
         return [unwrapped(p) for group in self.param_groups for p in group["params"]]
@@ -69,10 +99,12 @@ class _BuiltIn(Optimizer):
             listener(self._params())
         for group in self.param_groups:
             for key in _UNCOVERED.intersection(group):
-                only(key, group[key], False)
+                only(key, group[key], 0 if key == "dampening" else False)
             if group.get("momentum") and len({*group["params"]}) < len(group["params"]):
                 raise ValueError("momentum for a parameter that is listed twice is not covered")
         SILENT.copy().run(self._update_groups)
+        if "_shown" in vars(self):
+            self._states()
         return loss
 
     def _update_groups(self) -> None:
@@ -86,34 +118,25 @@ class _BuiltIn(Optimizer):
     def _update(self, p: Any) -> None:
         self._ours._update(p)
 
-    def state_dict(self) -> dict[str, Any]:
-        """The groups and what is remembered, with each parameter as its number."""
-        numbers = {p: n for n, p in enumerate(self._params())}
-        state = {}
-        for p in numbers.keys() & (kept := self._kept()).keys():
-            arrays = kept[p] if len(self._STATE) > 1 else [kept[p]]
-            state[numbers[p]] = {
-                k: sharing(np.array(x)) for k, x in zip(self._STATE, arrays, strict=True)
-            }
-        groups = [
-            g | {"params": [numbers[unwrapped(p)] for p in g["params"]]} for g in self.param_groups
-        ]
-        return {"state": dict(sorted(state.items())), "param_groups": groups}
+    def _states(self) -> dict[Any, Any]:
+        """Each stays the same dict, since in PyTorch a `state_dict` follows the later steps."""
+        states = vars(self).setdefault("_shown", {})
+        for p, kept in self._kept().items():
+            arrays = map(np.array, kept if len(self._STATE) > 1 else [kept])
+            states.setdefault(p, {}).update(zip(self._STATE, map(sharing, arrays), strict=True))
+        return dict(states)
 
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        pairs = [*zip(self.param_groups, state_dict["param_groups"], strict=True)]
-        if any(len(own["params"]) != len(saved["params"]) for own, saved in pairs):
-            raise ValueError("this state is from an optimiser with other parameters")
-        params, kept = self._params(), {}
-        for number, state in state_dict["state"].items():
-            values = [int(state[k]) if k == "step" else plain(state[k]).copy() for k in self._STATE]
-            kept[params[number]] = tuple(values) if len(values) > 1 else values[0]
-        self.param_groups = [saved | {"params": own["params"]} for own, saved in pairs]
+    def _take_states(self, states: dict[Any, Any]) -> None:
+        kept = {}
+        for p, state in states.items():
+            values = [int(state[k]) if k == "step" else plain(state[k]) for k in self._STATE]
+            kept[unwrapped(p)] = tuple(values) if len(values) > 1 else values[0]
+        vars(self).pop("_shown", None)
         self._kept().clear()
         self._kept().update(kept)
 
     def _kept(self) -> Any:
-        return self._ours._velocity if isinstance(self._ours, ours.SGD) else self._ours._moments  # type: ignore[attr-defined]
+        return getattr(self._ours, "_velocity" if isinstance(self, SGD) else "_moments")
 
 
 class SGD(_BuiltIn):

@@ -15,6 +15,9 @@ __getattr__ = uncovered_in("torch.optim.lr_scheduler", __all__)
 
 
 class _Schedule(Strict):
+    base_lrs: Any = ()  # these two are for a StepLR that was pickled without them
+    _last_lr: Any = ()
+
     def __init__(self, optimizer: Any, **settings: Any) -> None:
         vars(self).update(settings, optimizer=optimizer, last_epoch=-1)
         self.base_lrs = [g.setdefault("initial_lr", g["lr"]) for g in optimizer.param_groups]
@@ -31,8 +34,8 @@ class _Schedule(Strict):
             group["lr"] = self._rate(self.last_epoch, group["lr"], initial)
         self._last_lr = [group["lr"] for group in self.optimizer.param_groups]
 
-    def get_last_lr(self) -> list[float]:
-        return self._last_lr
+    def get_last_lr(self) -> Any:
+        return self._last_lr or [group["lr"] for group in self.optimizer.param_groups]
 
     def state_dict(self) -> dict[str, Any]:
         return {k: x for k, x in vars(self).items() if k != "optimizer" and not callable(x)}
