@@ -291,6 +291,14 @@ def test_load_takes_only_tensors_and_containers_unless_told_otherwise(tmp_path):
     assert ours.load(path, weights_only=False).weight.equal(model.weight)
 
 
+def test_a_file_of_version_1_loads():
+    loaded = ours.load(STORED.with_name("save-v1.pt"))
+    w, tied, n = loaded.pop("state").values()
+    assert w is tied and isinstance(w, ours.nn.Parameter) and w.requires_grad
+    assert (w.tolist(), w.dtype, n.item(), n.dtype) == ([[1.5, -2]], ours.float, 3, ours.long)
+    assert loaded == {"size": (1, 2), "dtype": ours.long, "device": "cpu"}
+
+
 def test_pytorchs_own_file_is_refused_with_a_way_across(tmp_path):
     torch = pytest.importorskip("torch")
     torch.save((theirs := torch.nn.Linear(2, 1)).state_dict(), tmp_path / "file.pt")
@@ -351,6 +359,26 @@ def test_layers_in_a_plain_list_get_a_warning_unless_they_are_held_properly_too(
     model.net = ours.nn.Sequential(*model.layers)
     with warnings.catch_warnings(action="error"):
         assert len([*model.parameters()]) == 2
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "h = F.relu(h, inplace=True).max(1).values",
+        "h[0] = 0",
+        "total = torch.zeros(2); total += h[0]; total += h[1]; h = total",
+        "k = (h > 0).float(); k[0] = 1; k[1].mul_(3); h = h * k",
+        "h = h // 1 * h + h % 2 + h.logical_and(h > 0) * h.floor()",
+    ],
+)
+def test_a_compiled_step_repeats_its_writes_on_each_batch(code):
+    model = ours.nn.Linear(3, 2)
+    names = {"torch": ours, "F": ours.nn.functional, "model": model}
+    exec(f"def loss(x): h = model(x); {code}; return h.square().sum()", names)
+    loss = names["loss"]
+    step = tl.compile(loss, [*model.parameters()])
+    for x in np.random.default_rng(0).normal(0, 3, (4, 5, 3)).astype("f4"):
+        assert step(x) == pytest.approx(loss(ours.tensor(x)).item(), rel=1e-5)
 
 
 def test_a_view_that_has_to_copy_says_so():

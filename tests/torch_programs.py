@@ -77,6 +77,10 @@ class Cube(torch.autograd.Function):
     def backward(ctx, g):
         return g * 3 * ctx.factor * ctx.saved_tensors[0] ** 2, None
 
+class Reversal(torch.autograd.Function):
+    forward = staticmethod(lambda ctx, x: x)
+    backward = staticmethod(lambda ctx, g: -g)
+
 class Own(nn.Module):
     def __init__(self, width):
         super().__init__()

@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.op import define_op
 from ..engine.ops import arithmetic, arrays, composed, elementwise
 from ..engine.tensor import Tensor as Ours
 from ._coverage import only
 from ._kinds import cast, dtype_of, promoted
 from ._spelling import Function, offered, pointwise
 from ._tensor import plain
+
+_FLOOR_DIVIDE = define_op("floor_divide", np.floor_divide, None, None, broadcasts=True)
 
 
 def _unary(name: str, ours: Function, real: bool = False) -> None:
@@ -24,7 +27,9 @@ def _binary(name: str, ours: Function, real: bool = False) -> None:
 
 def _valued(name: str) -> None:
     """NumPy's function, which has no derivative."""
-    pointwise(lambda *inputs: Ours(getattr(np, name)(*map(plain, promoted(*inputs)))), name)
+    numpy: np.ufunc = getattr(np, name)
+    op = define_op(name, numpy, *[None] * numpy.nin, broadcasts=True)
+    pointwise(lambda *inputs: op(*promoted(*inputs)), name)
 
 
 def _rounding(ours: Function) -> Function:
@@ -94,8 +99,7 @@ def floor_divide(input: Any, other: Any) -> Any:
     a, b = promoted(input, other)
     if dtype_of([a, b]).kind != "f" and not plain(b).all():
         raise ZeroDivisionError("integer division by zero")
-    with np.errstate(all="ignore"):
-        return with_no_slope(Ours(np.floor_divide(*(getattr(x, "value", x) for x in (a, b)))), a, b)
+    return with_no_slope(_FLOOR_DIVIDE(a, b), a, b)
 
 
 def with_no_slope(result: Ours, *inputs: Any) -> Ours:

@@ -23,7 +23,7 @@ import numpy as np
 
 from ..engine import events, modes
 from ..engine.backprop import backpropagate, seed_for
-from ..engine.graph import Node
+from ..engine.graph import Node, snapshot
 from ..engine.op import GIVEN
 from ..engine.operands import Wrapper, can_broadcast, operand
 from ..engine.ops.indexing import index, overwrite
@@ -236,10 +236,12 @@ class Tensor(Wrapper, Strict):
 
     def _records(self, new: Any) -> bool:
         requires_grad = self.requires_grad or getattr(new, "requires_grad", False)
-        return modes.recording.get() and requires_grad
+        is_traced = modes.tape.get() is not None and not self.is_leaf  # to redo for each batch
+        return is_traced or (modes.recording.get() and requires_grad)
 
     def _move_to(self, new: Ours, made_by: str) -> None:
         old, memory, self._grad = self._tensor, self._memory, self.grad
+        old.value = snapshot(old)
         memory[...] = new.value
         self._tensor, new.value, self._made_by = new, memory, made_by
         if vars(old).pop("_retains_grad", False):

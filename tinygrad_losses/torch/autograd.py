@@ -12,7 +12,7 @@ from ..engine.modes import recording, setting
 from ..engine.op import Op, Rule
 from ..engine.tensor import Tensor as Ours
 from ._coverage import strict, uncovered_in
-from ._tensor import Tensor, plain, unwrap, wrap
+from ._tensor import Tensor, plain, sharing, unwrap, wrap
 
 __all__ = ["Function", "Variable", "grad", "gradcheck"]
 __getattr__ = uncovered_in("torch.autograd", __all__)
@@ -135,7 +135,7 @@ class Function:
         op = Op(cls.__name__, call.forward, tuple(rules))
         output, inputs = call.output, [arguments[i].tensor for i in call.places]
         if any(output is x for x in arguments):
-            output = wrap(output.tensor)
+            output = sharing(output._memory)
         # The same wrapper moves into the graph, so that a saved output has a gradient too.
         output._base = None
         output._move_to(op(*inputs), f"{cls.__name__}Backward")
