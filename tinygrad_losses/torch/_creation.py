@@ -67,17 +67,15 @@ def creation(values: Callable[..., Any], name: str = "") -> Callable[..., Any]:
 
 @creation
 def tensor(data: Any) -> Any:
-    if not isinstance(data, list | tuple):
-        return laid_out(plain(data), [plain(data)])
-    # In a list, a tensor of one element counts as a number.
-    return [
-        x.item()
-        if isinstance(x, Tensor) and x.tensor.size == 1
-        else tensor(x)
-        if hasattr(x, "__len__")
-        else x
-        for x in data
-    ]
+    if isinstance(data, list | tuple):
+        return [_element(x) for x in data]
+    return laid_out(array := plain(data), [array])
+
+
+def _element(x: Any) -> Any:
+    if isinstance(x, Tensor) and x.tensor.size == 1:  # in a list, it counts as a number
+        return x.item()
+    return tensor(x) if hasattr(x, "__len__") else x
 
 
 @creation
@@ -221,15 +219,16 @@ def named_dtype(kind: Any) -> Any:
     if isinstance(kind, str):
         only("type", kind.removeprefix("torch."), *TYPES)
         kind = TYPES[kind.removeprefix("torch.")]
-    return (
-        _kinds.default.dtype if kind is Tensor else kind.dtype if isinstance(kind, Typed) else kind
-    )
+    if kind is Tensor:
+        return _kinds.default.dtype
+    return kind.dtype if isinstance(kind, Typed) else kind
 
 
 @direct
 def set_default_dtype(d: Any) -> None:
-    only("the default dtype", np.dtype(named_dtype(d)).name, "float16", "float32", "float64")
-    _kinds.default.dtype = np.dtype(named_dtype(d))
+    dtype = np.dtype(named_dtype(d))
+    only("the default dtype", dtype.name, "float16", "float32", "float64")
+    _kinds.default.dtype = dtype
 
 
 FUNCTIONS.update(

@@ -42,20 +42,13 @@ for _name in ("abs", "relu"):
     _unary(_name, getattr(elementwise, _name))
 for _name in ("floor", "ceil"):
     _unary(_name, _rounding(getattr(elementwise, _name)))
-for (
-    _name
-) in "isnan isinf isfinite logical_and logical_or logical_not logical_xor bitwise_xor".split():
+_TRUTHS = "isnan isinf isfinite logical_and logical_or logical_not logical_xor bitwise_xor"
+for _name in _TRUTHS.split():
     _valued(_name)
 _unary("sign", lambda x: arrays.clone(x) if x.dtype == bool else elementwise.sign(x))
 _unary("clone", arrays.clone)
 _unary("neg", arithmetic.negate)
 _unary("bitwise_not", elementwise.invert)
-_unary(
-    "square",
-    lambda x: (
-        x.square() if x.dtype.kind == "f" else cast(x * x, np.int64 if x.dtype == bool else None)
-    ),
-)
 _unary("reciprocal", lambda x: 1 / x, real=True)
 _unary("rsqrt", lambda x: x**-0.5, real=True)
 _binary("logaddexp", composed.logaddexp, real=True)
@@ -122,6 +115,11 @@ def pow(input: Any, exponent: Any) -> Any:
     if (kind := dtype_of(a if hasattr(a, "dtype") else b)).kind != "f" and np.any(plain(b) < 0):
         raise ValueError("an integer to a negative power is not covered; use .float()")
     return cast(elementwise.power(a, b), kind)
+
+
+@pointwise
+def square(input: Any) -> Any:
+    return input.square() if input.dtype.kind == "f" else pow(input, 2)
 
 
 @pointwise

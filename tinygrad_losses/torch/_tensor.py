@@ -169,7 +169,7 @@ class Tensor(Wrapper, Strict):
         view: Tensor = wrap(function(self.tensor), made_by)
         view._tensor.value = memory
         view._base = self._base if self._is_view() else self
-        view._follows = self._follows if self._is_view() else self._tensor
+        view._follows = self._tensor if view._base is self else self._follows
         return view
 
     def _is_view(self) -> bool:

@@ -76,7 +76,7 @@ def split(tensor: Tensor, split_size_or_sections: Any, dim: int = 0) -> tuple[Te
     if sum(sizes) != length:
         raise RuntimeError(f"sections of {sizes} do not add up to the axis's length, {length}")
     spans = itertools.pairwise(itertools.accumulate(sizes, initial=0))
-    return tuple(tensor[(slice(None),) * (dim % tensor.ndim) + (slice(*s),)] for s in spans)
+    return tuple(_along(tensor, slice(*s), dim) for s in spans)
 
 
 @direct
@@ -86,4 +86,8 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> Any:
 
 @direct
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
-    return tuple(input[(slice(None),) * (dim % input.ndim) + (i,)] for i in range(input.shape[dim]))
+    return tuple(_along(input, i, dim) for i in range(input.shape[dim]))
+
+
+def _along(x: Tensor, part: int | slice, dim: int) -> Tensor:
+    return x[(slice(None),) * (dim % x.ndim) + (part,)]

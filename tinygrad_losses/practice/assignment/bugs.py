@@ -27,16 +27,16 @@ class Bug(NamedTuple):
 def diagnose(failure: Outcome, outcomes: Sequence[Outcome]) -> Bug | None:
     """The one bug that accounts for a failure, and for each other one of the same sort."""
     check = failure.check
+    if failure.wrong_values:
+        return _reflected(failure) if "reflected operator" in check.suspects else None
+    if "no seed" in check.suspects and (bug := _no_seed(failure, outcomes)):
+        return bug
     alike = [
         other for other in outcomes
         if other.wrong_gradients and not other.is_composed and len(_reused(other)) <= 1
         and (other.check.stage, other.check.topic, other.check.suspects)
         == (check.stage, check.topic, check.suspects)
     ]  # fmt: skip
-    if failure.wrong_values:
-        return _reflected(failure) if "reflected operator" in check.suspects else None
-    if "no seed" in check.suspects and (bug := _no_seed(failure, outcomes)):
-        return bug
     found = [
         Bug(name, why)
         for name in check.suspects
@@ -100,7 +100,7 @@ def _no_seed(failure: Outcome, outcomes: Sequence[Outcome]) -> Bug | None:
             return bool(again) and _fits(replace(outcome, gradients=again), {})
         return seed.ndim == 0 and seed != 1 and _fits(outcome, {}, float(seed))
 
-    alone = [other for other in _alone(outcomes) if not other.is_composed]
+    alone = _alone(outcomes)
     if not (failure.gradients and fits(failure) and 2 * sum(map(fits, alone)) > len(alone)):
         return None
     if _fits(failure, {}, 0):
@@ -111,7 +111,8 @@ def _no_seed(failure: Outcome, outcomes: Sequence[Outcome]) -> Bug | None:
 
 
 def _alone(outcomes: Sequence[Outcome]) -> list[Outcome]:
-    return [other for other in outcomes if other.check.stage == 2 and other.gradients]
+    """Those in which the engine went back through one operation only."""
+    return [o for o in outcomes if o.check.stage == 2 and o.gradients and not o.is_composed]
 
 
 def _reflected(failure: Outcome) -> Bug | None:
@@ -126,7 +127,7 @@ def _reflected(failure: Outcome) -> Bug | None:
 
 def _not_the_rules(failure: Outcome, outcomes: Sequence[Outcome]) -> Bug | None:
     """A fault in backward() shows in every operation. It would be false to blame their rules."""
-    alone = [other for other in _alone(outcomes) if not other.is_composed]
+    alone = _alone(outcomes)
     tried = {other.check.operation for other in alone}
     wrong = {other.check.operation for other in alone if other.wrong_gradients}
     if failure.check.stage == 2 and ({"+", "*"} <= wrong or 2 * len(wrong) > max(len(tried), 2)):

@@ -12,6 +12,7 @@ from ..._pages import page
 from ..._text import listed
 from ...views.documents import WIDTH
 from ...views.sketch import Box, Sketch
+from ..exams.grades import percent
 from . import training
 from .bugs import Bug, shown
 from .running import Outcome, Status, described
@@ -173,8 +174,7 @@ class Report:
     @property
     def _title(self) -> str:
         passed = sum(stage.status == "passed" for stage in self.stages[: ARRAYS - 1])
-        percent = f"{round(100 * self.grade, 1):g}"  # as in grades.csv
-        return f"{passed} of {ARRAYS - 1} stages passed, for a grade of {percent}%"
+        return f"{passed} of {ARRAYS - 1} stages passed, for a grade of {percent(self.grade)}%"
 
     @property
     def _stuck_at(self) -> int | None:

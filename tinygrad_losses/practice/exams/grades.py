@@ -75,10 +75,15 @@ def count_causes(causes: Sequence[str | None], if_unnamed: str) -> list[Bar]:
     return [(label, f"{n:,}", n / max(n for _, n in counts)) for label, n in counts]
 
 
+def percent(grade: float) -> str:
+    """A grade out of 100, to one decimal."""
+    return f"{round(100 * grade, 1):g}"
+
+
 def _table(entries: Sequence[Entry]) -> bytes:
     rows = [["student", "grade", *entries[0].columns, "note"]]
     for entry in entries:
-        grade = "" if entry.grade is None else f"{round(100 * entry.grade, 1):g}"
+        grade = "" if entry.grade is None else percent(entry.grade)
         note = ". ".join(note[0].upper() + note[1:] for note in entry.notes)
         rows.append([entry.student, grade, *entry.columns.values(), note])
     return as_csv(rows)

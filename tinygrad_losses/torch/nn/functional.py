@@ -32,6 +32,7 @@ __all__ = [
 __getattr__ = uncovered_in("torch.nn.functional", __all__)
 
 tanh, sigmoid = FUNCTIONS["tanh"], FUNCTIONS["sigmoid"]
+_leaky_relu = spelled_pointwise(lambda x, slope: layers.leaky_relu(x, slope), "leaky_relu")
 
 
 @strict
@@ -43,7 +44,7 @@ def relu(input: Any, inplace: bool = False) -> Any:
 @strict
 def leaky_relu(input: Any, negative_slope: float = 0.01, inplace: bool = False) -> Any:
     """x above 0, and a gentler slope below."""
-    output = spelled(lambda x: layers.leaky_relu(x, negative_slope), "leaky_relu", True)(input)
+    output = _leaky_relu(input, negative_slope)
     return input._take_on(output) if inplace else output
 
 

@@ -35,8 +35,7 @@ class Optimizer(Strict):
         self.defaults, self.param_groups = defaults, list[dict[str, Any]]()
         for group in given if given and isinstance(given[0], dict) else [{"params": given}]:
             self.add_param_group(group)
-        if not isinstance(self, _BuiltIn):
-            self.state: dict[Tensor, Any] = defaultdict(dict)
+        self.state: dict[Tensor, Any] = defaultdict(dict)
 
     def __getattr__(self, name: str) -> Any:
         return uncovered_in("Optimizer", [*dir(type(self)), *vars(self)])(name)
@@ -90,6 +89,7 @@ class _BuiltIn(Optimizer):
 
     def __init__(self, kind: type[ours.Optimizer], params: Any, **defaults: Any) -> None:
         super().__init__(params, defaults)
+        del self.state  # ours keeps it, and an empty one would mislead
         self._ours = kind(self._params(), **defaults)
 
     def step(self, closure: Any = None) -> Any:
