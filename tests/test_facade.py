@@ -366,12 +366,15 @@ def test_layers_in_a_plain_list_get_a_warning_unless_they_are_held_properly_too(
     [
         "h = F.relu(h, inplace=True).max(1).values",
         "h[0] = 0",
+        "h = h.relu().xlogy(h.relu())",
+        "p = h.clamp(0, 1); h = F.binary_cross_entropy(p, (p > 0.5).float(), reduction='none')",
         "total = torch.zeros(2); total += h[0]; total += h[1]; h = total",
         "k = (h > 0).float(); k[0] = 1; k[1].mul_(3); h = h * k",
         "h = h // 1 * h + h % 2 + h.logical_and(h > 0) * h.floor()",
     ],
 )
 def test_a_compiled_step_repeats_its_writes_on_each_batch(code):
+    ours.manual_seed(0)
     model = ours.nn.Linear(3, 2)
     names = {"torch": ours, "F": ours.nn.functional, "model": model}
     exec(f"def loss(x): h = model(x); {code}; return h.square().sum()", names)
@@ -379,6 +382,17 @@ def test_a_compiled_step_repeats_its_writes_on_each_batch(code):
     step = tl.compile(loss, [*model.parameters()])
     for x in np.random.default_rng(0).normal(0, 3, (4, 5, 3)).astype("f4"):
         assert step(x) == pytest.approx(loss(ours.tensor(x)).item(), rel=1e-5)
+
+
+def test_a_certain_mistake_in_binary_ce_costs_100_and_has_no_slope():
+    p = ours.tensor([0.0], requires_grad=True)
+    (loss := ours.nn.functional.binary_cross_entropy(p, ours.ones(1))).backward()
+    assert (loss.item(), p.grad.item()) == (100, 0)
+
+
+def test_values_with_their_indices_can_be_pickled():
+    found = pickle.loads(pickle.dumps(ours.tensor([[1, 3]]).max(1)))
+    assert (found.values.item(), found.indices.item()) == (3, 1) and ".max(" in repr(found)
 
 
 def test_a_view_that_has_to_copy_says_so():

@@ -102,8 +102,16 @@ class Found(NamedTuple):
         name = type(self).__name__
         return f"torch.return_types.{name}(\nvalues={self.values!r},\nindices={self.indices!r})"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _found, (type(self).__name__, *self)
+
+
+def _found(name: str, values: Any, indices: Any) -> Any:
+    return FOUND.get(name, Found)(values, indices)
+
 
 FOUND = {name: type(name, (Found,), {}) for name in ("max", "min", "sort", "topk")}
+Extremes = Found  # its name in older pickles
 
 
 def _extreme(name: str, first: Function, position: Function) -> None:

@@ -125,8 +125,8 @@ def square(input: Any) -> Any:
 @pointwise
 def xlogy(input: Any, other: Any) -> Any:
     a, b = promoted(input, other, real=True)
-    is_zero = np.asarray(plain(a) == 0) & (plain(b) <= 0)  # even where there is no logarithm
-    return elementwise.xlogy(a, elementwise.where(is_zero, 1, b) if is_zero.any() else b)
+    is_zero = elementwise.both(a == 0, b <= 0)  # even where there is no logarithm
+    return elementwise.xlogy(a, elementwise.where(is_zero, 1, b) if plain(is_zero).any() else b)
 
 
 @pointwise

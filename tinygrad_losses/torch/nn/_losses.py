@@ -177,10 +177,10 @@ def binary_cross_entropy(
     input: Any, target: Any, weight: Any = None, *, reduction: Any = "mean"
 ) -> Any:
     """Binary cross-entropy of probabilities. A certain mistake costs 100, not infinity."""
-    certain = ((input.value == 0) | (input.value == 1)) & (input.shape == target.shape)
-    if certain.any():
+    certain = (input == 0) | (input == 1)
+    if input.shape == target.shape and certain.value.any():
         usual = losses.binary_cross_entropy(where(certain, 0.5, input), target, "none")
-        terms = where(certain, 100 * abs(input.value - target.value), usual)
+        terms = where(certain, 100 * abs(input - target).detach(), usual)
     else:
         terms = losses.binary_cross_entropy(input, target, "none")
     return _like(input, _weighted(terms, weight, reduction))
