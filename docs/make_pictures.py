@@ -20,6 +20,10 @@ x, model = tl.Tensor([0.5, 1.5, -1.0, -1.0]), tl.nn.MLP([4, 5, 3], rng=0)
 network = tl.draw(tl.cross_entropy(model(x), 0), style="neurons", direction="right")
 network.save(PICTURES / "neurons.png")
 
+w0, x0, w1, x1, w2 = (tl.Tensor(v, requires_grad=True) for v in (2, -1, -3, -2, -3))
+circuit = tl.draw(1 / (1 + tl.exp(-(w0 * x0 + w1 * x1 + w2))), style="circuit")
+circuit.save(PICTURES / "circuit.png")
+
 with tempfile.TemporaryDirectory() as folder:
     tl.study.compare().save(folder)
     for name in ("verdict.png", "gradient_against_confidence.png"):

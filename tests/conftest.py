@@ -1,13 +1,18 @@
+import functools
+import http.server
 import os
 import shutil
 import subprocess
 import sys
+import threading
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
 
 import tinygrad_losses as tl
+from tinygrad_losses.cli import main
+from tinygrad_losses.playground.server import Server
 
 
 def need(available, what):
@@ -89,3 +94,24 @@ def pdflatex():
 @pytest.fixture(scope="session")
 def default_study():
     return tl.study.compare(progress=False)
+
+
+def serving(server):
+    with server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def server():
+    yield from serving(Server(0))
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    need(runtime := os.environ.get("PYODIDE_RUNTIME"), "PYODIDE_RUNTIME, as .ci/run sets it")
+    folder = tmp_path_factory.mktemp("site")
+    assert main(["play", "--export", str(folder), "--runtime", runtime]) == 0
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    yield from serving(http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler))

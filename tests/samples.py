@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import tinygrad_losses as tl
-from tinygrad_losses.engine.ops import arrays, elementwise, indexing, reductions
+from tinygrad_losses.engine.ops import arrays, elementwise, indexing, reductions, terms
 
 
 @dataclass
@@ -149,7 +149,9 @@ SAMPLES = {
     ),
     "masks": Sample(lambda a, b: a * b * (((a <= b) | (a >= 1)) & ~(a < -1) & (a != b)), PAIR),
     "xlogy": Sample(lambda a, b: a.xlogy(b), PAIR, positive=True),
-    "xlog1py": Sample(elementwise.xlog1py, PAIR, lambda a, b: a * b.log1p(), positive=True),
+    "p log(1 - q)": Sample(
+        lambda a, b: terms.p_log_not_q(a, -b), PAIR, lambda a, b: a * b.log1p(), positive=True
+    ),
     "weigh": Sample(elementwise.weigh, PAIR, lambda a, b: a * b),
     "cast": Sample(lambda x: x.astype(x.dtype), [(3,)], lambda x: x.clone()),
     "clone": Sample(arrays.clone, [(3,)], lambda x: x.clone()),

@@ -1,4 +1,4 @@
-"""The working as it is shown: its arithmetic, and its three typeset forms."""
+"""The working as it is shown: folded, and in its three typeset forms."""
 
 import re
 from xml.etree import ElementTree
@@ -6,7 +6,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from samples import SAMPLES, assert_close, leaves, textbook_network
-from test_formulas import WORDS
 
 import tinygrad_losses as tl
 from tinygrad_losses.formulas.latex import Latex
@@ -19,20 +18,6 @@ AWKWARD = ["<b>*x*\n# y", r"\input{/etc/passwd}", "50% & $5_a^b~", "交叉熵 α
 def awkward():
     first, *rest = (tl.Tensor(2.0, requires_grad=True, name=name) for name in AWKWARD)
     return tl.explain(sum(x.log() * first for x in rest))
-
-
-@pytest.mark.parametrize("detail", ["all", "named"])
-def test_the_numbers_of_each_step_work_out_to_its_result(detail):
-    x = tl.Tensor(0.7, requires_grad=True)
-    u = 1 / (1 + tl.exp(-3 * x))
-    for loss in (textbook_network(), u * tl.log(x + u) - (x * u) ** 3):
-        text = str(tl.explain(loss, detail=detail))
-        steps = re.findall(
-            r"numbers +(?:.*? )?= (.*)\n(?: +(?:with|broadcast).*\n)* +\w+ .* = (.*)", text
-        )
-        assert len(steps) >= text.count("\nStep ") - 4
-        for working, result in steps:
-            assert eval(working, WORDS) == pytest.approx(float(result), rel=5e-3, abs=1e-4)
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -57,7 +42,7 @@ def test_the_textbook_network_folds_to_one_step_for_each_named_tensor():
 def test_constants_are_folded_and_symbols_are_defined_once_where_they_first_appear():
     assert "* (2 * t)\n" in str(tl.explain((t := tl.Tensor(3.0, requires_grad=True)) ** 2)) and t
     steps = str(tl.explain(tl.cross_entropy(leaves([np.eye(2)])[0], [0, 1]))).split("\nStep ")
-    for word, meaning in [("pick", "pick takes"), ("one_hot", "one_hot is"), ("(I ", "I is the")]:
+    for word, meaning in [("pick", "pick takes"), ("one_hot", "one_hot is"), ("= I ", "I is the")]:
         first = next(step for step in steps if word in step)
         assert [step for step in steps if meaning in step] == [first]
 

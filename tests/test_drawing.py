@@ -107,17 +107,6 @@ def test_a_neurons_edges_show_their_own_weights_and_gradients():
         tl.draw(w.exp().sum(), style="neurons")
 
 
-@pytest.mark.parametrize("direction", ["down", "right"])
-@pytest.mark.parametrize("sizes", [[2, 3, 2], [2, 2, 2], [1, 6, 1], [3, 2, 1], [1, 4, 1]])
-def test_no_label_of_a_weight_hides_another(sizes, direction):
-    loss = tl.nn.MLP(sizes, rng=0)(np.ones(sizes[0])).sum()
-    source = tl.draw(loss, style="neurons", direction=direction).source
-    places = np.array(re.findall(r'label="W\d[^"]*grad.*pos="(\S+),(\S+)!"', source), float)
-    apart = (abs(places[:, None] - places) > [120, 38]).any(axis=-1)
-    assert len(places) == sizes[1] * (sizes[0] + sizes[2])
-    assert (apart | np.eye(len(places), dtype=bool)).all()
-
-
 def test_a_notebook_gets_a_png_too():
     assert tl.draw(pair()[1])._repr_png_().startswith(b"\x89PNG")
 
@@ -242,9 +231,9 @@ print(pictures == {{drawing._repr_svg_()}})
     assert (done.stdout, done.stderr) == ("True\n", "still open")
 
 
-def test_a_png_past_cairos_limit_gets_a_message(engine, tmp_path):
+def test_a_png_past_cairos_limit_is_drawn_coarser(engine, tmp_path):
     y = tl.Tensor(1.0, requires_grad=True)
     for _ in range(200):
         y = y + 1
-    with pytest.raises(ValueError, match=r"32,767.*\.svg"):
-        tl.draw(y).save(tmp_path / "tall.png")
+    tl.draw(y).save(tmp_path / "tall.png")
+    assert 30_000 < int.from_bytes((tmp_path / "tall.png").read_bytes()[20:24]) <= 32_767

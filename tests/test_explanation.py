@@ -103,6 +103,10 @@ def by_hand(x):
     return -tl.log((e / e.sum())[1])
 
 
+def nielsen(w, b):
+    return (tl.sigmoid(leaf(float(w), "w") * 1 + leaf(float(b), "b")) - 0) ** 2 / 2
+
+
 def branch(x):
     return tl.where(x > 0, tl.sqrt(x), 0).sum()
 
@@ -111,6 +115,12 @@ SICK = {
     "saturated softmax": (lambda: mse(leaf([5, 0, -5])), ["vanishes at softmax", "factor of 150"]),
     "saturated batch": (lambda: mse(leaf([[9, 0, 0]] * 500), [2] * 500), ["vanishes at softmax"]),
     "saturated sigmoid": (lambda: tl.mse_loss(leaf(12.0).sigmoid(), 0), ["vanishes at sigmoid"]),
+    "Nielsen's neuron": (lambda: nielsen(2, 2), ["vanishes at sigmoid", "factor of 56.6"]),
+    "two wrong classes tie": (lambda: mse(leaf([5, 5, -10])), ["softmax", "0.667 to 1.53e-07"]),
+    "two wrong classes": (lambda: mse(leaf([5, 4, -10])), ["the class that most needs it"]),
+    "far out": (lambda: tl.mse_loss(leaf(100.0).sigmoid(), 0.5), ["vanishes at sigmoid"]),
+    "long dead": (lambda: tl.mse_loss(leaf(-100.0).relu(), 1), ["relu", "none of it"]),
+    "a maximum": (lambda: leaf(0.0).cos(), ["vanishes at cos"]),
     "dead relu": (lambda: tl.mse_loss(leaf([-1, -2]).relu(), [1, 1]), ["relu", "none of it"]),
     "deep sigmoids": (lambda: chain(tl.sigmoid, 12), ["vanishes gradually", "12 steps"]),
     "repeated halving": (lambda: chain(lambda y: y / 2, 20), ["vanishes gradually", "1.05e+06"]),
@@ -162,6 +172,14 @@ HEALTHY = {
     "a mask by where": lambda: mse(tl.where([True, False, True], leaf([1, 3, 2]), -np.inf)),
     "a soft target and a mask": lambda: tl.kl_loss(leaf([1, -np.inf, 2]), [0.25, 0, 0.75]),
     "a minimum": lambda: tl.mse_loss(leaf(2.0), [1, 2, 3]),
+    "Nielsen's first neuron": lambda: nielsen(0.6, 0.9),
+    "a minimum above 0": lambda: (leaf(1.0) - 1) ** 2 + 1,
+    "near such a minimum": lambda: (leaf(1.004) - 1) ** 2 + 1,
+    "a minimum at a kink": lambda: abs(leaf(0.0)) + 2,
+    "a minimum of a wave": lambda: leaf(np.pi).cos(),
+    "a local minimum": lambda: (x := leaf(0.0)) ** 2 - x**4 / 100 + 1,
+    "a hinge that is met": lambda: (1 - leaf(3.0)).relu() + 1,
+    "a sigmoid that is low already": lambda: leaf(-10.0).sigmoid(),
     "a stationary softmax": lambda: leaf([1, 1]).softmax().square().sum(),
     "an inf that softmax absorbs": lambda: tl.info.entropy(leaf([0, -800, 1]).softmax()),
     "a huge whole number": lambda: leaf(1.0) + 10**30,
@@ -181,3 +199,16 @@ HEALTHY = {
 def test_a_healthy_graph_has_no_findings(name):
     assert tl.explain(HEALTHY[name]()).findings == []
     assert "penwidth=2.5" not in tl.draw(HEALTHY[name]()).source
+
+
+def test_every_confidently_wrong_sample_gets_a_finding_under_mse_and_none_under_ce():
+    for logits in np.random.default_rng(0).normal(0, 6, (300, 3)):
+        q = scipy.special.softmax(logits)[2]
+        if q < 0.005 or q > 0.2:
+            assert bool(tl.explain(mse(leaf(logits))).findings) == (q < 0.005), logits
+        assert tl.explain(tl.cross_entropy(leaf(logits), 2)).findings == []
+
+
+def test_findings_have_a_section_only_if_there_are_any():
+    assert "Findings" in str(tl.explain(nielsen(2, 2)))
+    assert "Findings" not in str(tl.explain(nielsen(0.6, 0.9)))

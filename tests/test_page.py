@@ -1,9 +1,11 @@
 """The step-through page, in a real browser."""
 
+import io
 import re
 
 import numpy as np
 import pytest
+from pypdf import PdfReader
 from samples import textbook_network
 
 import tinygrad_losses as tl
@@ -123,3 +125,42 @@ def test_without_graphviz_the_page_still_has_the_steps(visit, no_graphviz, path)
     page.click("#next")
     assert f"softmax({NAME})" in page.locator("section:visible .formula").text_content()
     assert "needs Graphviz" in page.inner_text("#graph")
+
+
+def small_network():
+    inputs = np.array([[0.5, -1], [1.5, 2], [-0.3, 0.8]])
+    return tl.cross_entropy(tl.nn.MLP([2, 3, 2], rng=0)(inputs), [0, 1, 1])
+
+
+ROW_ENDS = """() => {
+    const pane = document.querySelector("main").getBoundingClientRect();
+    return [...document.querySelectorAll("section.shown dd")].map(row =>
+        row.getBoundingClientRect().bottom <= pane.bottom + 3
+        && row.scrollLeft + row.clientWidth >= row.scrollWidth - 3);
+}"""
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (390, 844)])
+@pytest.mark.parametrize("detail", ["all", "named"])
+def test_the_space_bar_reaches_the_end_of_every_line(visit, tmp_path, size, detail):
+    tl.explain(small_network(), detail=detail).save(tmp_path / "network.html")
+    page, seen = visit(tmp_path / "network.html", *size), {}
+    for _ in range(100):
+        step = page.inner_text("#counter")
+        seen[step] = seen.get(step, False) | np.array(page.evaluate(ROW_ENDS))
+        page.keyboard.press("Space")
+    assert len(seen) == int(step.split()[-1]) and all(rows.all() for rows in seen.values())
+
+
+@pytest.mark.parametrize("network", [small_network, textbook_network])
+def test_a_network_prints_at_a_size_that_can_be_read(visit, tmp_path, network):
+    tl.explain(network()).save(tmp_path / "network.html")
+    pages = PdfReader(io.BytesIO(visit(tmp_path / "network.html").pdf())).pages
+    sizes = []
+
+    def note(text, matrix, text_matrix, font, size):
+        if text.strip() == "grad":
+            sizes.append(abs(size * matrix[0] * text_matrix[0]))
+
+    pages[0].extract_text(visitor_text=note)
+    assert sizes and min(sizes) >= 7

@@ -5,17 +5,15 @@ import http.client
 import http.server
 import json
 import math
-import os
 import re
 import signal
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import need
+from conftest import serving
 from scipy.special import softmax
 
 import tinygrad_losses as tl
@@ -31,27 +29,6 @@ RAISED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 def read(text):
     """The numbers in a piece of the page."""
     return [float(x.replace("×10", "e").translate(RAISED)) for x in text.split(",")]
-
-
-def serving(server):
-    with server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
-        server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def server():
-    yield from serving(Server(0))
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    need(runtime := os.environ.get("PYODIDE_RUNTIME"), "PYODIDE_RUNTIME, as .ci/run sets it")
-    folder = tmp_path_factory.mktemp("site")
-    assert main(["play", "--export", str(folder), "--runtime", runtime]) == 0
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
-    yield from serving(http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler))
 
 
 def settled(page):

@@ -167,6 +167,17 @@ def test_answers_that_version_1_saved_are_shown_until_they_are_cleared(topic, vi
     assert page.locator("input").first.input_value() == ""
 
 
+def test_version_1_answers_go_past_the_questions_on_constants_that_it_lacked(visit, tmp_path):
+    loss = tl.kl_loss(tl.Tensor([1.0, 2, 3], True, "z"), [0.2, 0.3, 0.5])
+    tl.worksheet(loss).save(tmp_path / "sheet.html")
+    page, old = visit(tmp_path / "sheet.html"), [str(i) for i in range(20)]
+    store = "texts => localStorage.setItem('tinygrad-losses 3b927e3bfec03516', texts)"
+    page.evaluate(store, json.dumps(old))
+    page.reload()
+    shown = [cell.input_value() for cell in page.locator("input").all()]
+    assert shown == [*old[:8], *[""] * 5, *old[8:]]  # p log p, its sum, and the entropy
+
+
 @pytest.mark.parametrize("size", [(1280, 720), (360, 640)])
 def test_a_verdict_moves_nothing_is_on_screen_and_is_not_printed(size, sheet, visit, tmp_path):
     sheet.save(tmp_path / "sheet.html")

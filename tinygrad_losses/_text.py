@@ -9,6 +9,9 @@ from typing import SupportsFloat
 
 import numpy as np
 
+BLANK = "____"
+DIGITS = 4  # significant figures, unless more are needed or fewer are asked for
+
 
 class Names:
     """Hands out names that differ from each other and from those already `taken`.
@@ -59,7 +62,7 @@ def listed(items: Iterable[str], most: int = 6) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def number(x: SupportsFloat, digits: int = 4) -> str:
+def number(x: SupportsFloat, digits: int = DIGITS) -> str:
     """A number. Trailing zeros show that it was rounded.
 
     >>> number(4.5e-5), number(-1.0), number(-0.99999)
@@ -76,19 +79,45 @@ def number(x: SupportsFloat, digits: int = 4) -> str:
     return f"{x:#.{digits}g}".removesuffix(".")
 
 
-POWER_OF_TEN = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?)e([-+]\d+)\b")
+_POWER_OF_TEN = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?)e([-+]\d+)\b")
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def with_powers(text: str) -> str:
+def raised(exponent: int) -> str:
+    """A whole number as a superscript."""
+    return str(exponent).translate(_RAISED)
+
+
+def with_powers(text: str, keep: Iterable[str] = ()) -> str:
     """Text for a picture or a page, where a number need not look like code.
 
     >>> with_powers("from 4.5e-05 to 1e+09")
     'from 4.5×10⁻⁵ to 10⁹'
+    >>> with_powers("lr=1e-05 gives 1e-05", keep=["lr=1e-05"])
+    'lr=1e-05 gives 10⁻⁵'
     """
+    kept = [m.span() for name in keep for m in re.finditer(re.escape(name), text)]
 
     def power(match: re.Match[str]) -> str:
+        if any(start <= match.start() and match.end() <= end for start, end in kept):
+            return match[0]
         factor = "" if match[1] == "1" else f"{match[1]}×"
-        return f"{factor}10{str(int(match[2])).translate(_RAISED)}"
+        return f"{factor}10{raised(int(match[2]))}"
 
-    return POWER_OF_TEN.sub(power, text)
+    return _POWER_OF_TEN.sub(power, text)
+
+
+class Sentence(str):
+    """Our own words and numbers, in which a user's `names` may stand."""
+
+    names: list[str]
+
+    def __new__(cls, text: str, names: Iterable[str] = ()) -> Sentence:
+        self = super().__new__(cls, text)
+        self.names = [name for name in names if _POWER_OF_TEN.search(name)]
+        return self
+
+
+def typeset(text: str) -> str:
+    """A `Sentence` with its powers of ten raised. Any other text may be a user's, and stays."""
+    return with_powers(text, text.names) if isinstance(text, Sentence) else text

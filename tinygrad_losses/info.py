@@ -12,10 +12,12 @@ import math
 from numpy.lib.array_utils import normalize_axis_index
 
 from .engine.hints import Like, T
+from .engine.modes import recording_constants
 from .engine.operands import floating, takes_axis
 from .engine.ops.arithmetic import add, divide, subtract
-from .engine.ops.elementwise import log, square, xlogy
+from .engine.ops.elementwise import log, square
 from .engine.ops.sums import sum
+from .engine.ops.terms import p_log_q
 from .losses import checks
 
 __all__ = [
@@ -40,7 +42,7 @@ def entropy(p: Like[T], base: float = math.e, axis: int = -1, dx: float | None =
     1.0
     """
     p = _distribution(p, "p", axis, dx)
-    return _negated_in(base, _total(xlogy(p, p), axis, dx))
+    return _negated_in(base, _total(p_log_q(p, p), axis, dx))
 
 
 @takes_axis
@@ -49,7 +51,7 @@ def cross_entropy(
 ) -> T:
     """H(p, q) = -Σ p log q: the mean code length when p is coded as if it were q."""
     p, q, axis = _pair(p, q, axis, dx)
-    return _negated_in(base, _total(xlogy(p, q), axis, dx))
+    return _negated_in(base, _total(p_log_q(p, q), axis, dx))
 
 
 @takes_axis
@@ -58,7 +60,9 @@ def kl_divergence(
 ) -> T:
     """KL(p ‖ q) = Σ p log(p / q) = H(p, q) - H(p): the length wasted by coding p as q."""
     p, q, axis = _pair(p, q, axis, dx)
-    return _negated_in(base, _total(subtract(xlogy(p, q), xlogy(p, p)), axis, dx))
+    with recording_constants():
+        p_log_p = p_log_q(p, p)
+    return _negated_in(base, _total(subtract(p_log_q(p, q), p_log_p), axis, dx))
 
 
 @takes_axis

@@ -4,24 +4,15 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from .._text import printable
 from ..engine.backprop import apply_rule
 from ..engine.graph import Origin
-from ..engine.ops import elementwise, softmax
 from ..formulas import operations
-from ..formulas.evaluation import evaluate
 from ..formulas.tree import parse
-
-_VOCABULARY: dict[str, Any] = {
-    **{name: f for name, f in vars(np).items() if isinstance(f, np.ufunc)},
-    **{name: getattr(np, name) for name in ("diag", "outer", "sum", "mean", "where", "pi", "e")},
-    **{name: getattr(elementwise, name) for name in ("sigmoid", "softplus", "relu")},
-    **{"softmax": softmax.softmax, "ln": np.log},
-}
+from ..formulas.vocabulary import value_of
 
 
 @np.errstate(all="ignore")
@@ -46,13 +37,11 @@ def readings(origin: Origin, position: int, g: np.ndarray) -> Iterator[np.ndarra
     """The gradient that the formula gives, read as the whole product, a slope or a Jacobian."""
     rule = origin.rule(position)
     x, y = np.asarray(origin.seen[position]), origin.result
-    names = _VOCABULARY | {"n": operations.share(origin), **origin.options}
+    names = {"n": operations.share(origin), **origin.options}
     names |= dict(zip(operations.ends(rule), (g, y), strict=True))
     names |= operations.bound(origin, origin.seen, rule)
-    try:
-        value = np.asarray(evaluate(parse(rule.formula), names), float)
-    except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError):
-        return  # it is prose, or uses words that only its author knows
+    if (value := value_of(parse(rule.formula), names)) is None:
+        return
     if operations.mentions_gradient(rule):
         yield value
         return

@@ -6,7 +6,8 @@ outside the engine knows an operation by its name.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal, TypedDict
 
 Role = Literal[
@@ -24,6 +25,19 @@ Gives = Literal["distribution", "log distribution", "probability"]
 
 
 @dataclass(frozen=True)
+class Special:
+    """A case that an operation's usual formulas do not cover: a kink, a tie or a batch.
+
+    If the formula `when` holds for any element, the working `says` so. It then shows `formulas`,
+    by the input's position, in place of the usual ones. The rules' functions cover every case.
+    """
+
+    when: str
+    says: str
+    formulas: Mapping[int, str] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True)
 class About:
     """`written` and `numpy` are formulas in the names of a rule's parameters, such as "a + b"."""
 
@@ -36,6 +50,7 @@ class About:
     role: Role | None = None
     gives: Gives | None = None
     real: bool = False  # whether it takes integers as float64
+    special: Special | None = None
 
     def docstring(self, name: str, formulas: list[str]) -> str:
         """What help() says of an operation with these local derivatives."""
@@ -55,3 +70,4 @@ class Description(TypedDict, total=False):
     role: Role
     gives: Gives
     real: bool
+    special: Special | None

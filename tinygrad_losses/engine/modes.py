@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -25,6 +25,12 @@ def setting(variable: ContextVar[V], value: V) -> Iterator[None]:
         yield
     finally:
         variable.reset(token)
+
+
+def recording_constants() -> AbstractContextManager[None]:
+    """Record operations that need no gradient too, so that the working can show them."""
+    trace = tape.get()
+    return setting(tape, [] if trace is None else trace)
 
 
 def refuse_in_trace(action: str) -> None:

@@ -9,9 +9,9 @@ from typing import Any, Self, cast
 from .graph import Node, read_only
 from .modes import tape
 from .op import GIVEN, Op
-from .ops import arithmetic, arrays, elementwise, indexing, reductions, softmax, sums
+from .ops import arithmetic, arrays, elementwise, indexing, reductions, softmax, sums, terms
 
-_MODULES = (arithmetic, sums, arrays, indexing, elementwise, reductions, softmax)
+_MODULES = (arithmetic, sums, arrays, indexing, elementwise, reductions, softmax, terms)
 BUILT_IN = {k: op for m in _MODULES for k, op in vars(m).items() if isinstance(op, Op)}
 _GRAPH = ("origin", "_copy", "_cut_at", "_notes")
 _GRAPH_IN_VERSION_1 = ("op", "inputs", "options", "seen", "result", "birth")

@@ -4,32 +4,38 @@ from __future__ import annotations
 
 import operator as python
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from .tree import Formula, literal, operator
 
-_INFIX: dict[str, Callable[..., Any]] = {
+Signs = Mapping[str, Callable[..., Any]]
+INFIX: dict[str, Callable[..., Any]] = {
     "+": python.add, "-": python.sub, "*": python.mul, "/": python.truediv, "**": python.pow,
     "@": python.matmul, "<": python.lt, "<=": python.le, ">": python.gt, ">=": python.ge,
     "==": python.eq, "!=": python.ne, "&": python.and_, "|": python.or_,
 }  # fmt: skip
-_PREFIX: dict[str, Callable[..., Any]] = {"-": python.neg, "~": python.invert}
-_WORDS = {"None": None, "True": True, "False": False, "...": ...}
-_MEMBERS = {"T", "mT", "shape", "size", "sum", "mean", "max", "min", "reshape"}
+_PREFIX: Signs = {"-": partial(python.mul, -1), "~": python.invert}
+_WORDS = {"None": None, "True": True, "False": False, "...": ..., "at": np.s_}
+_MEMBERS = {"T", "mT", "ndim", "shape", "size", "sum", "mean", "max", "min", "reshape"}
 
 
-def evaluate(formula: Formula, names: Mapping[str, Any]) -> Any:
+def evaluate(formula: Formula, names: Mapping[str, Any], signs: Signs = INFIX) -> Any:
     """The value, given those of its symbols and functions. A LookupError for any that is not."""
     kind, head, parts = formula
-    values = [evaluate(part, names) for part in parts if part.kind != "keyword"]
-    options = {p.head: evaluate(p.parts[0], names) for p in parts if p.kind == "keyword"}
+    if kind == "derivative":
+        raise LookupError("a derivative has no value of its own")
+    values = [evaluate(part, names, signs) for part in parts if part.kind != "keyword"]
+    options = {p.head: evaluate(p.parts[0], names, signs) for p in parts if p.kind == "keyword"}
     match kind:
-        case "number":
+        case "number" | "array":
             return head
         case "symbol":
             return names[head]
         case "operator":
-            return (_INFIX if len(parts) == 2 else _PREFIX)[head](*values)
+            return (signs if len(parts) == 2 else _PREFIX)["*" if head == "⊙" else head](*values)
         case "call":
             return names[head.rpartition(".")[2]](*values, **options)
         case "method" if head in _MEMBERS:
@@ -37,12 +43,13 @@ def evaluate(formula: Formula, names: Mapping[str, Any]) -> Any:
         case "attribute" if head in _MEMBERS:
             return getattr(values[0], head)
         case "index":
-            return values[0][values[1] if len(values) == 2 else tuple(values[1:])]
+            owner = np.asarray(values[0]) if np.isscalar(values[0]) else values[0]
+            return owner[values[1] if len(values) == 2 else tuple(values[1:])]
         case "slice":
             return slice(*values)
         case "group":
             return tuple(values) if head == "()" else values
-    return _WORDS[head]
+    return head if head.startswith("np.") else _WORDS[head]  # a dtype needs no value
 
 
 def simplified(formula: Formula) -> Formula:
@@ -68,10 +75,15 @@ def simplified(formula: Formula) -> Formula:
             return b
         case "*", (a, b) if literal(-1) in (a, b):
             return simplified(operator("-", a if b == literal(-1) else b))
+        case "*", (
+            Formula("operator", "-", (a,)),
+            Formula("operator", "/", (Formula("operator", "-", (b,)), c)),
+        ):
+            return simplified(operator("*", a, operator("/", b, c)))
         case "*", ((a, Formula("operator", "-", (b,))) | (Formula("operator", "-", (a,)), b)):
             return simplified(operator("-", simplified(operator("*", a, b))))
-        case "**", (_, b) if b == literal(0):
-            return one
+        case "+" | "-", (a, Formula("operator", "-", (b,))):
+            return operator("-" if sign == "+" else "+", a, b)
         case "-", (Formula("operator", "-", (a,)),):
             return a
     return formula

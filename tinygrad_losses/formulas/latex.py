@@ -6,13 +6,15 @@ import re
 import unicodedata
 from functools import reduce
 
+from .._text import DIGITS
+from .names import GREEK, Letter
 from .typesetting import Mathematics
 
 _SIGNS = {
     "*": r"\cdot ", "@": r"\cdot ", "⊙": r"\odot ", "×": r"{\times}", "<=": r"\le ", ">=": r"\ge ",
     "==": "=", "!=": r"\ne ", "&": r"\wedge ", "|": r"\vee ", "~": r"\neg ", "∞": r"\infty ",
     "∂": r"\partial ",
-    "blank": r"\underline{\phantom{\rule{4em}{1.4em}}}",
+    "blank": r"\underline{\rule{0em}{1.4em}\hspace{4em}}",  # GitHub refuses a phantom
     ",": r",\;", ";": r",\qquad\allowbreak ", "<": "< ", ">": "> ",
 }  # fmt: skip
 # Characters that would be commands, as each of TeX's two modes writes them.
@@ -25,7 +27,7 @@ _IN_TEXT = {
     **{c: f"\\{c}" for c in "#$%&_{}"},
     "\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "`": r"\`{}", '"': "''", "<": "$<$",
     ">": "$>$", "|": "$|$", "[": "{[}", "]": "{]}", "×": r"$\times$", "−": "$-$", "’": "'",
-    "²": "$^2$", "…": r"\dots{}", "Σ": r"$\Sigma$",
+    "…": r"\dots{}", "\n": r"\mbox{}\newline{}",
     "ß": r"\ss{}", "æ": r"\ae{}", "Æ": r"\AE{}", "œ": r"\oe{}", "Œ": r"\OE{}", "ø": r"\o{}",
     "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}", "ı": r"\i{}",
 }  # fmt: skip
@@ -34,8 +36,8 @@ _ACCENTS = {
     "\u0307": ".", "\u0308": '"', "\u030a": "r", "\u030b": "H", "\u030c": "v", "\u0323": "d",
     "\u0327": "c",
 }  # fmt: skip
-_GREEK = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma
-tau upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega""".split()
+_COMMANDS = {letter: f"\\{name}" for name, letter in GREEK.items()}
+_RAISED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 
 
 class Latex(Mathematics):
@@ -46,7 +48,7 @@ class Latex(Mathematics):
     '\\frac{1}{{\\mathrm{log\\_q}}^{2}}'
     """
 
-    def __init__(self, digits: int = 4, unicode: bool = False) -> None:
+    def __init__(self, digits: int = DIGITS, unicode: bool = False) -> None:
         super().__init__(digits)
         self.unicode = unicode
 
@@ -79,8 +81,14 @@ class Latex(Mathematics):
         body = r" \\ ".join(" & ".join(row) for row in rows)
         return rf"\begin{{bmatrix}} {body} \end{{bmatrix}}"
 
-    def symbol(self, name: str) -> str:
-        return name if re.fullmatch("[A-Za-z]", name) else self.function(name)
+    def letter(self, letter: Letter) -> str:
+        base, accent, subscript = letter
+        text = f"{_COMMANDS[base]} " if base in _COMMANDS else base
+        text = f"\\{accent}{{{text.strip()}}}" if accent else text
+        below = (
+            subscript if subscript.isdigit() or len(subscript) == 1 else self.function(subscript)
+        )
+        return f"{text.strip()}_{{{below}}}" if subscript else text
 
     def function(self, name: str) -> str:
         return rf"\mathrm{{{''.join(map(self._character, name))}}}"
@@ -96,7 +104,10 @@ class Latex(Mathematics):
 
 def prose(text: str) -> str:
     """Text in which pdflatex sees no command. A character that it lacks shows its code point."""
-    return "".join(map(_prose_character, unicodedata.normalize("NFC", text)))
+    parts = re.split("([⁻⁰¹²³⁴-⁹]+)", unicodedata.normalize("NFC", text))
+    parts[::2] = ["".join(map(_prose_character, part)) for part in parts[::2]]
+    parts[1::2] = [f"$^{{{part.translate(_RAISED)}}}$" for part in parts[1::2]]
+    return re.sub("-(?=-)", "-{}", "".join(parts))  # two hyphens would make a dash
 
 
 def _prose_character(c: str) -> str:
@@ -106,8 +117,4 @@ def _prose_character(c: str) -> str:
     if accents and letter.isascii() and set(accents) <= _ACCENTS.keys():
         letter = r"\i" if letter == "i" and accents[0] not in "\u0323\u0327" else letter
         return reduce(lambda text, accent: rf"\{_ACCENTS[accent]}{{{text}}}", accents, letter)
-    if greek := re.fullmatch(r"GREEK (\w+) LETTER (\w+)", unicodedata.name(c, "")):
-        name = greek[2].replace("LAMDA", "LAMBDA")
-        if (name := name.lower() if greek[1] == "SMALL" else name.title()) in _GREEK:
-            return f"$\\{name}$"
-    return f"(U+{ord(c):04X})"
+    return f"${_COMMANDS[c]}$" if c in _COMMANDS else f"(U+{ord(c):04X})"

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
+import math
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,9 +13,15 @@ from typing import Any
 import numpy as np
 
 from .._text import printable
+from ..engine.about import Special
 from ..engine.graph import Origin
+from ..engine.isolation import is_ours
 from ..engine.op import Op, Rule
-from .tree import Formula, call, is_default, literal, parse, substituted, symbol
+from ..engine.ops import sums
+from .tree import Formula, call, is_default, literal, parse, replaced, substituted, words
+from .vocabulary import value_of
+
+_CONSTANTS = {"at": words("at"), "inf": literal(np.inf)}
 
 
 @functools.lru_cache(maxsize=4096)
@@ -71,24 +79,71 @@ def written(origin: Origin, inputs: Sequence[Formula]) -> Formula:
     if origin.op.about.role == "differentiates":
         return Formula("derivative", None, tuple(inputs))
     if origin.op.about.written:
-        return filled(origin.op.about.written, origin, inputs)
+        return filled(origin.op.about.written, origin, inputs, **_CONSTANTS)
     formula = applied(printable(origin.op.name), origin, inputs)
     return formula._replace(parts=tuple(part for part in formula.parts if not is_default(part)))
 
 
 def derivative(
-    origin: Origin, position: int, y: Formula, inputs: Sequence[Formula], g: Formula | None = None
+    formula: Formula,
+    origin: Origin,
+    position: int,
+    y: Formula,
+    inputs: Sequence[Formula],
+    g: Formula,
 ) -> Formula:
-    """One rule's formula with this output, these inputs and this gradient in it."""
+    """A formula of one rule, with this output, these inputs and this gradient in it."""
     rule = origin.rule(position)
-    meanings = {"n": literal(share(origin))} | dict(
-        zip(ends(rule), (g or symbol("g"), y), strict=True)
+    meanings = (
+        _CONSTANTS | {"n": literal(share(origin))} | dict(zip(ends(rule), (g, y), strict=True))
     )
     meanings |= {name: literal(value) for name, value in origin.options.items()}
-    return substituted(parse(rule.formula), meanings | bound(origin, inputs, rule))
+    return substituted(formula, meanings | bound(origin, inputs, rule))
 
 
-def mentions_gradient(rule: Rule) -> bool:
-    """Whether a formula is the whole product with g, and not just the local derivative."""
-    formula, (g, _) = parse(rule.formula), ends(rule)
+def special_case(origin: Origin, position: int) -> Special | None:
+    """The kink, tie or batch that this call meets on the way back to one input, if any."""
+    special = origin.op.about.special
+    if special is None or (special.formulas and position not in special.formulas):
+        return None
+    y = origin.result.reshape(kept_shape(origin, position) or origin.result.shape)
+    holds = value_of(parse(special.when), {"y": y, **origin.options} | bound(origin, origin.seen))
+    return special if holds is not None and holds.any() else None
+
+
+def formula_for(origin: Origin, position: int) -> Formula:
+    """The formula of one rule that holds in this call, with the input's sizes written in."""
+    rule, special = origin.rule(position), special_case(origin, position)
+    formula = parse(special.formulas[position] if special and special.formulas else rule.formula)
+    if not is_ours(origin.op.forward):
+        return formula
+    shape = np.shape(origin.seen[0])
+    formula = replaced(formula, parse("x.shape"), literal(shape))
+    return substituted(formula, {"classes": literal(shape[-1])}) if shape else formula
+
+
+def kept_shape(origin: Origin, position: int) -> tuple[int, ...] | None:
+    """If the call takes some axes out of an input, the result's shape with 1 in their place."""
+    x, y, axis = np.asarray(origin.seen[position]), origin.result, origin.options.get("axis", -1)
+    if not 0 < y.ndim < x.ndim or mentions_gradient(origin.rule(position)):
+        return None
+    with contextlib.suppress(TypeError, ValueError):  # a user's `axis` may mean anything
+        if math.prod(shape := sums.kept_shape(x, axis)) == y.size:
+            return shape
+    return None
+
+
+def aligned(formula: Formula, origin: Origin, position: int) -> Formula:
+    """A reduction's result or its gradient, written so that it lines up with the input."""
+    kept, shape = kept_shape(origin, position), origin.result.shape
+    if kept is None or kept[-len(shape) :] == shape:
+        return formula
+    return (
+        call("column", formula) if kept == (*shape, 1) else call("reshape", formula, literal(kept))
+    )
+
+
+def mentions_gradient(rule: Rule, formula: Formula | None = None) -> bool:
+    """Whether a rule's formula is the whole product with g, and not just the local derivative."""
+    formula, (g, _) = formula or parse(rule.formula), ends(rule)
     return g in (re.findall(r"\w+", formula.head) if formula.kind == "words" else formula.symbols())

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._text import number
+from .._text import BLANK, DIGITS, number, raised, with_powers
+from .names import in_unicode
 from .tree import Formula, words
 
 # How tightly each operator binds, as in Python.
@@ -32,7 +33,7 @@ class Text:
 
     stacks = False  # whether a fraction holds together without brackets
 
-    def __init__(self, digits: int = 4) -> None:
+    def __init__(self, digits: int = DIGITS) -> None:
         self.digits = digits
 
     def __call__(self, formula: Formula) -> str:
@@ -101,7 +102,7 @@ class Text:
         return f"slice({self.listed(bounds)})"
 
     def sign(self, sign: str) -> str:
-        return {"⊙": "*", "blank": "____"}.get(sign, sign)
+        return {"⊙": "*", "blank": BLANK}.get(sign, sign)
 
     def brackets(self, _: None, part: Formula) -> str:
         return self.bracketed(self(part))
@@ -110,7 +111,8 @@ class Text:
         return f"d {self(top)} / d {self(bottom)}"
 
     def array(self, values: np.ndarray) -> str:
-        entries = map(self.array if values.ndim > 1 else self.number, values)
+        entry = self.array if values.ndim > 1 else self.number
+        entries = (BLANK if x is None else entry(x) for x in values)
         return f"[{', '.join(entries)}]"
 
     def keyword(self, name: str, value: Formula) -> str:
@@ -126,6 +128,21 @@ class Code(Text):
 
     def number(self, value: float) -> str:
         return repr(value).replace("inf", "np.inf").replace("nan", "np.nan")
+
+
+class Pictured(Text):
+    """For a picture: Python's notation, with names and powers as Unicode can set them."""
+
+    def number(self, value: float) -> str:
+        return with_powers(super().number(value))
+
+    def symbol(self, name: str) -> str:
+        return in_unicode(name)
+
+    def operator(self, sign: str, a: Formula, b: Formula | None = None) -> str:
+        if sign == "**" and b is not None and b.kind == "number" and isinstance(b.head, int):
+            return self.within(a, ATOM + (a.kind == "number")) + raised(b.head)
+        return super().operator(sign, a, b)
 
 
 def _after_sign(b: Formula) -> int:

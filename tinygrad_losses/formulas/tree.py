@@ -75,10 +75,9 @@ def sign(text: str) -> Formula:
 
 
 def array(values: Any) -> Formula:
-    """An array's values, or one number."""
+    """An array's values, or one number, which is never -0."""
     values = np.asarray(values)
-    values = values.astype(int) if values.dtype == bool else values
-    return Formula("array", values) if values.ndim else literal(values.item())
+    return Formula("array", values) if values.ndim else literal(values.item() or abs(values).item())
 
 
 def call(function: str, *parts: Formula) -> Formula:

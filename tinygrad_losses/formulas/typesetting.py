@@ -7,6 +7,7 @@ import re
 import numpy as np
 
 from .._text import number
+from .names import Letter, as_letter
 from .printer import ATOM, PREFIX, Text, binding
 from .tree import Formula
 
@@ -31,6 +32,9 @@ class Mathematics(Text):
         raise NotImplementedError
 
     def function(self, name: str) -> str:
+        raise NotImplementedError
+
+    def letter(self, letter: Letter) -> str:
         raise NotImplementedError
 
     def table(self, rows: list[list[str]]) -> str:
@@ -58,6 +62,9 @@ class Mathematics(Text):
             special = {"inf": self.sign("∞"), "nan": self.words("NaN")}
             size = special.get(size) or (self.words if size.isalpha() else self.digits_of)(size)
         return self.row(self.sign("-"), size) if text[0] == "-" else size
+
+    def symbol(self, name: str) -> str:
+        return self.letter(letter) if (letter := as_letter(name)) else self.function(name)
 
     def operator(self, sign: str, a: Formula, b: Formula | None = None) -> str:
         if b is None:

@@ -127,11 +127,14 @@ def _in_place_of(x: T, converted: T) -> T:
 
 
 def _as_target(prediction: T, target: T) -> T:
-    """The target like the prediction, with a name for drawings to show."""
-    target = like(prediction, target)
-    if isinstance(prediction, Tensor) and not isinstance(target, Tensor):
-        return Tensor(target, name="target")
-    return target
+    return shown("target", like(prediction, target), prediction)
+
+
+def shown(name: str, x: T, prediction: T) -> T:
+    """A constant as a tensor of this name, if the prediction has a graph to show it in."""
+    return (
+        Tensor(x, name=name) if isinstance(prediction, Tensor) and not isinstance(x, Tensor) else x
+    )
 
 
 def _not_empty(loss: str, x: Like[T]) -> T:

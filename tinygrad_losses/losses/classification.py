@@ -7,9 +7,11 @@ import operator
 import numpy as np
 
 from ..engine.hints import Like, T
+from ..engine.modes import recording_constants
+from ..engine.ops import terms
 from ..engine.ops.arithmetic import add, divide, multiply, subtract
 from ..engine.ops.arrays import pick, place
-from ..engine.ops.elementwise import expm1, power, relu, softplus, weigh, where, xlog1py, xlogy
+from ..engine.ops.elementwise import relu, weigh, where
 from ..engine.ops.softmax import log_softmax_op
 from ..engine.ops.sums import sum
 from . import arguments, checks
@@ -41,14 +43,19 @@ def cross_entropy(
 
     classes, smoothing = logits.shape[-1], float(label_smoothing)
     p = target if target.shape == logits.shape else arguments.like(logits, one_hot(target, classes))
-    smoothed = p * (1 - smoothing) + smoothing / classes if smoothing else p
+    p = smoothed = arguments.shown("target", p, logits)
+    if smoothing:
+        with recording_constants():
+            smoothed = named("smoothed", named("kept", p * (1 - smoothing)) + smoothing / classes)
     if weight is None:
         return reduced("CE", _surprise(log_q, smoothed), reduction)
-    weight = arguments.class_weights(weight, logits)
-    losses = _surprise(log_q, multiply(smoothed, weight))
+    weight = arguments.shown("weight", arguments.class_weights(weight, logits), logits)
+    with recording_constants():
+        weighted = named("weighted", multiply(smoothed, weight))
+        total = named("total_weight", sum(named("true_weight", multiply(p, weight))))
     if reduction == "mean":
-        return called("CE", divide(sum(losses), sum(multiply(p, weight))))
-    return reduced("CE", losses, reduction)
+        return called("CE", divide(sum(_surprise(log_q, weighted)), total))
+    return reduced("CE", _surprise(log_q, weighted), reduction)
 
 
 def kl_loss(logits: Like[T], target: Like[T], reduction: Reduction = "mean") -> T:
@@ -59,7 +66,9 @@ def kl_loss(logits: Like[T], target: Like[T], reduction: Reduction = "mean") -> 
     logits, target = arguments.classified("kl_loss", logits, target)
     losses = _surprise(named("log_q", log_softmax_op(logits)), target)
     if target.shape == logits.shape:
-        entropy = named("entropy", -sum(xlogy(target, target), axis=-1))
+        with recording_constants():
+            p_log_p = named("p_log_p", terms.p_log_q(target, target))
+            entropy = named("entropy", -named("minus_entropy", sum(p_log_p, axis=-1)))
         losses = subtract(named("CE", losses), entropy)
     return reduced("KL", losses, reduction)
 
@@ -78,10 +87,8 @@ def focal_loss(
         raise ValueError(f"gamma must be 0 or more, but is {gamma}; 0 gives cross-entropy")
     logits, labels = arguments.labelled("focal_loss", logits, labels)
     log_q = named("log_q_true", pick(named("log_q", log_softmax_op(logits)), labels))
-    miss: T = named("miss", -expm1(log_q))  # 1 - q, exact when q is near 1
-    if gamma < 1:  # the power's slope at 0 is then infinite, though the loss's is 0
-        miss = where(miss < np.finfo(miss.dtype).tiny, 1, miss)
-    return reduced("focal", -multiply(named("focus", power(miss, float(gamma))), log_q), reduction)
+    focus = named("focus", terms.focus(named("miss", terms.complement(log_q)), float(gamma)))
+    return reduced("focal", -multiply(focus, log_q), reduction)
 
 
 def hinge_loss(
@@ -95,10 +102,10 @@ def hinge_loss(
     if not margin >= 0:
         raise ValueError(f"margin is the lead that the true class needs, 0 or more, not {margin}")
     scores, labels = arguments.labelled("hinge_loss", scores, labels)
-    true: T = named("true_score", pick(scores, labels)[..., None])
+    true: T = named("true_score", terms.column(pick(scores, labels)))
     shortfall = named("shortfall", relu(add(subtract(scores, true), float(margin))))
-    wrong_only = where(one_hot(labels, scores.shape[-1]), 0, shortfall)
-    return reduced("hinge", sum(wrong_only, axis=-1), reduction)
+    is_true = arguments.shown("is_true_class", one_hot(labels, scores.shape[-1]), scores)
+    return reduced("hinge", sum(where(is_true, 0, shortfall), axis=-1), reduction)
 
 
 def binary_cross_entropy(
@@ -108,20 +115,18 @@ def binary_cross_entropy(
     h, y = arguments.binary("binary_cross_entropy", probabilities, target)
     advice = "for logits, use binary_cross_entropy_with_logits"
     checks.probability(h, what="binary_cross_entropy's probabilities", advice=advice)
-    log_likelihood = named("log_likelihood", add(xlogy(y, h), xlog1py(subtract(1, y), -h)))
+    if_one, if_zero = terms.p_log_q(y, h), terms.p_log_not_q(_one_minus(y), h)
+    log_likelihood = named("log_likelihood", add(if_one, if_zero))
     return reduced("BCE", -log_likelihood, reduction)
 
 
 def binary_cross_entropy_with_logits(
     logits: Like[T], target: Like[T], reduction: Reduction = "mean"
 ) -> T:
-    """Binary cross-entropy of h = sigmoid(logits). Its gradient on the logits is h - y.
-
-    -log h is softplus(-logits) and -log(1 - h) is softplus(logits), so h is never rounded.
-    """
+    """Binary cross-entropy of h = sigmoid(logits). Its gradient on the logits is h - y."""
     x, y = arguments.binary("binary_cross_entropy_with_logits", logits, target)
-    if_one, if_zero = named("loss_if_1", softplus(-x)), named("loss_if_0", softplus(x))
-    return reduced("BCE", add(weigh(y, if_one), weigh(subtract(1, y), if_zero)), reduction)
+    if_one, if_zero = named("loss_if_1", terms.loss_if_1(x)), named("loss_if_0", terms.loss_if_0(x))
+    return reduced("BCE", add(weigh(y, if_one), weigh(_one_minus(y), if_zero)), reduction)
 
 
 def one_hot(labels: Like[T], classes: int) -> T:
@@ -136,6 +141,11 @@ def one_hot(labels: Like[T], classes: int) -> T:
         raise ValueError(f"one_hot needs at least one class, but got {classes}")
     labels = checks.labels(arguments.numeric(labels, classes), classes=classes)
     return named("one_hot", place(np.float64(1), labels, classes=classes))
+
+
+def _one_minus(target: T) -> T:
+    with recording_constants():
+        return subtract(1, target)
 
 
 def _surprise(log_q: T, target: T) -> T:

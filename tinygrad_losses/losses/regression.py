@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import math
+import numpy as np
 
 from ..engine.hints import Like, T
+from ..engine.modes import recording_constants
 from ..engine.operands import can_broadcast, floating
-from ..engine.ops.arithmetic import add, divide, multiply, subtract
-from ..engine.ops.elementwise import abs, clip, log, square
+from ..engine.ops import terms
+from ..engine.ops.arithmetic import add, divide, subtract
+from ..engine.ops.elementwise import abs, log, square
 from . import arguments, checks
 from .reduction import Reduction, named, reduced
 
@@ -41,8 +43,7 @@ def huber_loss(
         raise ValueError(f"delta is where the loss turns straight and must be above 0, not {delta}")
     prediction, target = arguments.matching("huber_loss", prediction, target)
     error = named("error", subtract(prediction, target))
-    slope = named("clipped_error", clip(error, -float(delta), float(delta)))
-    return reduced("Huber", multiply(slope, subtract(error, divide(slope, 2))), reduction)
+    return reduced("Huber", terms.huber(error, delta=float(delta)), reduction)
 
 
 def gaussian_nll_loss(
@@ -61,6 +62,10 @@ def gaussian_nll_loss(
             f"{variance.shape}; give one variance for each mean, or one for all"
         )
     checks.positive(variance, what="variances")
+    variance = arguments.shown("variance", variance, mean)
     misfit = named("misfit", divide(square(error), variance))
-    spread = named("log_spread", log(multiply(2 * math.pi, variance)))
+    with recording_constants():
+        spread = named(
+            "log_spread", log(terms.times_2_pi(np.array(np.pi, variance.dtype), variance))
+        )
     return reduced("NLL", divide(add(misfit, spread), 2), reduction)

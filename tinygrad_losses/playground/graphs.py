@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._text import with_powers
+from .._text import typeset, with_powers
 from ..formulas.printer import as_text
 from ..views import notation
 from ..views.findings import Finding
@@ -32,7 +32,7 @@ def live_graph(folding: Folding, findings: list[Finding], scale: Scale) -> dict[
         colours = scale.colours(notation.norm(gradient))
         sketch.boxes.append(Box(lines, room, "faulty" if x in faulty else "", colours))
         sketch.edges += [(places[s], places[x]) for s in folding.sources.get(x, ()) if s in places]
-    return {"svg": sketch.svg(), "findings": [with_powers(f.sentence) for f in findings]}
+    return {"svg": sketch.svg(), "findings": [typeset(f.sentence) for f in findings]}
 
 
 def _numbers(array: np.ndarray) -> str:

@@ -30,6 +30,9 @@ def play(f: Callable[..., Any] | None = None, **start_values: float) -> Any:
             f"const STYLES = {json.dumps(front.styles('_page.css'))};\n{front.script('notebook')}"
         )
 
+        def __repr__(self) -> str:
+            return "<The playground: run this cell to start it>"
+
     def reply(widget: Any, message: Any, buffers: Any) -> None:
         widget.send({"id": message["id"], "reply": answer(message["state"], function)})
 

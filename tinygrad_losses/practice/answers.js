@@ -22,7 +22,11 @@ function withStorage(action) {
   }
 }
 
-const stored = () => withStorage((storage) => JSON.parse(storage.getItem(keys.current) ?? storage.getItem(keys.version1)));
+const migrated = (texts) => texts && keys.inVersion1.map((wasAsked) => (wasAsked ? texts.shift() : null));
+const stored = () => withStorage((storage) => {
+  const read = (key) => JSON.parse(storage.getItem(key));
+  return read(keys.current) ?? migrated(read(keys.version1));
+});
 
 // Only these cells are written, since another tab may have filled in others.
 function save(cells) {

@@ -123,7 +123,7 @@ class Marks:
     def _repr_html_(self) -> str:
         feedback = self._feedback()
         values = {"title": feedback.title(), "sections": feedback.sections(reveal=True)}
-        return page("views/notebook.html", documents=documents, **values)
+        return page("views/notebook.html", documents=documents, plain=self.text(), **values)
 
     @property
     def _is_close(self) -> bool:

@@ -16,6 +16,7 @@ from ..engine.ops.elementwise import softplus, tanh
 from ..engine.ops.reductions import MATRIX_PRODUCTS, mean_op, row_sum, vector_vector
 from ..engine.ops.softmax import log_softmax_op, logsumexp_op
 from ..engine.ops.sums import sum_op
+from ..engine.ops.terms import loss_if_0, loss_if_1
 from ..views.trace import Trace
 from .attempts import Key, Method, Numbers, contribution, result_of, rework
 from .figures import is_rounded, unit
@@ -25,7 +26,7 @@ DEVIATIONS = 2.25  # how many of their standard deviations an answer may lie awa
 
 _PRODUCTS = {*MATRIX_PRODUCTS, vector_vector}
 _SUMS = {*_PRODUCTS, sum_op, mean_op, row_sum}
-_LOGARITHMS_OF_SUMS = {log_softmax_op, logsumexp_op, softplus}
+_LOGARITHMS_OF_SUMS = {log_softmax_op, logsumexp_op, softplus, loss_if_0, loss_if_1}
 
 
 class Pencil(Method):

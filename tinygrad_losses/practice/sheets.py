@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
-from html import escape
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from .._files import format_of, write_files
 from .._pages import page
-from .._text import plural, with_powers
+from .._text import plural
 from ..engine.graph import Node
 from ..views import documents, notation
 from ..views.chain import Chain
@@ -111,9 +111,9 @@ class Worksheet:
         return documents.as_latex(title, sections, sketch.latex())
 
     def _repr_html_(self) -> str:
-        """In a frame, so that its script and styles stay its own."""
-        look = 'style="width:100%;height:36rem;border:1px solid #8888" title="worksheet"'
-        return f'<iframe {look} srcdoc="{escape(self.written("html"))}"></iframe>'
+        plain = documents.as_plain_text(self._title, self._wording.sections(answers=False))
+        plain += "\n\nFor the sheet that marks itself, run this cell or trust the notebook."
+        return page("practice/notebook.html", sheet=self.written("html"), plain=plain)
 
     def _repr_markdown_(self) -> str:
         """For exports that drop HTML."""
@@ -137,19 +137,27 @@ class Worksheet:
             rule = [r for r in working.rows if r.label in ("formula", "rule", "with", "where")]
             items.append((prompt, wording.hint(key), Passage("", rule), working))
         return page(
-            "practice/sheet.html", title=with_powers(title), items=items, givens=wording.givens,
+            "practice/sheet.html", title=title, items=items, givens=wording.givens,
             svg=wording.sketch.svg(), documents=documents, is_key=answers,
             marking={} if answers else marking_tables(self._diagnoser), keys=self._storage_keys(),
         )  # fmt: skip
 
-    def _storage_keys(self) -> dict[str, str]:
-        """Where a browser keeps this sheet's answers. Saved answers are lost if these change."""
+    def _storage_keys(self) -> dict[str, Any]:
+        """Where a browser keeps this sheet's answers. Saved answers are lost if these change.
+
+        Version 1 asked for no constant, such as a target's entropy, so its cells lack those.
+        """
+        was_asked = [question._node.requires_grad for question in self.questions]
         trace, answers = self._trace, [question.answer for question in self.questions]
         graph = [(trace.names[x], x.origin.op.name) for x in trace.nodes]
         arrays = [*(trace.values[x] for x in trace.nodes), *answers]
         numbers = [round(float(number), 6) + 0.0 for array in arrays for number in array.flat]
-        identities = {"current": f"{graph}{numbers}", "version1": f"{answers}"}
-        return {
+        identities = {
+            "current": f"{graph}{numbers}",
+            "version1": f"{[*compress(answers, was_asked)]}",
+        }
+        in_version_1 = np.repeat(was_asked, [answer.size for answer in answers]).tolist()
+        return {"inVersion1": in_version_1} | {
             version: f"tinygrad-losses {sha256(f'{self._title}{text}'.encode()).hexdigest()[:16]}"
             for version, text in identities.items()
         }
@@ -165,10 +173,11 @@ def check_size(folding: Folding) -> None:
     asked, arrays = _asked_in(folding), [*Chain(folding).values.values()]
     steps, numbers = sum(kind == "value" for kind, _ in asked), sum(x.size for _, x in asked)
     if steps > MOST_STEPS or numbers > MOST_NUMBERS or not all(map(notation.fits, arrays)):
+        fold = 'Fold it with detail="named", or shrink' if folding.detail == "all" else "Shrink"
         raise ValueError(
             f"this graph is too large to do by hand: it has {plural(steps, 'step')}, "
             f"{plural(numbers, 'blank')} and an array of shape "
             f"{max(arrays, key=np.size).shape}. A worksheet holds {MOST_STEPS} steps, "
-            f"{MOST_NUMBERS} blanks, vectors of 10 and matrices of 4 by 6. Fold it with "
-            'detail="named", or shrink the batch and the layers'
+            f"{MOST_NUMBERS} blanks, vectors of 10 and matrices of 4 by 6. {fold} the "
+            "batch and the layers"
         )

@@ -13,13 +13,15 @@ import numpy as np
 from .._text import number
 from ..engine.backprop import apply_rule
 from ..engine.graph import Node, Origin
-from ..engine.ops import elementwise
+from ..engine.ops import elementwise, terms
 from ..engine.ops.arithmetic import add, multiply, negate, subtract
 from ..engine.ops.arrays import reverse_op
 from ..engine.ops.reductions import MATRIX_PRODUCTS, mean_op, vector_vector
 from ..engine.ops.softmax import log_softmax_op, logsumexp_op
 from ..formulas import operations
-from ..formulas.tree import Formula, parse
+from ..formulas.evaluation import simplified
+from ..formulas.printer import as_text
+from ..formulas.tree import Formula, parse, symbol
 from ..views.trace import Step, Trace
 from . import wrong_steps as wrong
 from .attempts import Method
@@ -27,9 +29,10 @@ from .descent import rate_of, updates
 
 T = TypeVar("T")
 _PRODUCTS = {multiply, elementwise.weigh, vector_vector, *MATRIX_PRODUCTS}
+_FUSED_SIGMOIDS = {elementwise.softplus, terms.loss_if_0, terms.loss_if_1}
 _NATURAL_LOGARITHMS = {
-    elementwise.log, elementwise.log1p, elementwise.xlogy, elementwise.xlog1py,
-    elementwise.softplus, log_softmax_op, logsumexp_op,
+    elementwise.log, elementwise.log1p, elementwise.xlogy, terms.p_log_q, terms.p_log_not_q,
+    log_softmax_op, logsumexp_op, *_FUSED_SIGMOIDS,
 }  # fmt: skip
 _OTHER_LOGARITHMS = {elementwise.log2: 2, elementwise.log10: 10}
 
@@ -72,7 +75,7 @@ def _each_and_all(places: list[T]) -> list[list[T]]:
 def backward_slips(trace: Trace) -> Iterator[Slip]:
     """The slips of the backward pass. Their number grows with the graph, and no faster."""
     leaving, arriving = defaultdict(list), defaultdict(list)
-    formulas = {step: parse(trace.formula(step)) for step in trace.steps}
+    formulas = {step: _usual_formula(trace, step) for step in trace.steps}
     for step in trace.steps:
         leaving[step.output].append(step)
         arriving[step.input].append(step)
@@ -91,9 +94,7 @@ def backward_slips(trace: Trace) -> Iterator[Slip]:
     for step in trace.steps:
         yield from _of_shape(step)
         yield from _of_function(step, formulas[step], step.output is trace.output)
-    yield from _of_fused_sigmoids(
-        [s for s in trace.steps if s.output.origin.op is elementwise.softplus]
-    )
+    yield from _of_fused_sigmoids([s for s in trace.steps if s.output.origin.op in _FUSED_SIGMOIDS])
     for steps in arriving.values():
         yield from _of_routes(steps)
     for w, new in updates(trace).items():
@@ -101,6 +102,15 @@ def backward_slips(trace: Trace) -> Iterator[Slip]:
             if earlier := [step for step in leaving[y] if step.position != position]:
                 what = f"taken with {trace.names[new]} in place of {trace.names[w]}"
                 yield _slip("updated weight", what, earlier, wrong.beside(trace.values[new]))
+
+
+def _usual_formula(trace: Trace, step: Step) -> Formula:
+    """The formula that a student has learned, whatever the case."""
+    y, inputs = symbol(trace.names[step.output]), trace.inputs(step.output)
+    formula = operations.derivative(
+        parse(step.formula), step.output.origin, step.position, y, inputs, symbol("g")
+    )
+    return parse(as_text(simplified(formula)))  # in which -2 is a minus and a 2
 
 
 def _symbols_in_gradients(formulas: dict[Step, Formula]) -> dict[Node, set[str]]:
@@ -185,7 +195,9 @@ def _of_function(step: Step, formula: Formula, is_last: bool) -> Iterator[Slip]:
     is_linear = op in _PRODUCTS or op.about.role in ("moves", "joins", "sums", "scales")
     if is_linear or not formula.symbols() or step.stretched.shape != step.upstream.shape:
         return
-    rare = op in (elementwise.power, elementwise.square) and not is_last  # few overlook a power
+    rare = (
+        op in (elementwise.power, elementwise.square, terms.focus) and not is_last
+    )  # few overlook a power
     yield slip("skipped derivative", "taken without its derivative", wrong.skipped, rare=rare)
     twice = "taken with its derivative applied twice"
     if gives == "log distribution":
@@ -210,12 +222,19 @@ def _of_function(step: Step, formula: Formula, is_last: bool) -> Iterator[Slip]:
 
 
 def _of_fused_sigmoids(steps: list[Step]) -> Iterator[Slip]:
-    """Binary CE on logits has softplus(-z) where the target is 1, and softplus(z) where it is 0."""
+    """Binary CE on logits, which may be written by hand as softplus(-z) for a target of 1."""
     if steps:
         what = "followed by the sigmoid's derivative"
         yield _slip("extra derivative", what, steps, wrong.then_sigmoid)
-    if ones := [step for step in steps if step.input.origin.op is negate]:
-        yield _slip("missing target", "taken without the target", ones, wrong.without_one)
+    built_in = [step for step in steps if step.output.origin.op is terms.loss_if_1]
+    by_hand = [
+        s
+        for s in steps
+        if s.output.origin.op is elementwise.softplus and s.input.origin.op is negate
+    ]
+    for ones, sign in ((built_in, 1), (by_hand, -1)):
+        if ones:
+            yield _slip("missing target", "taken without the target", ones, wrong.plus_g(sign))
 
 
 def _at(step: Step) -> Callable[..., Slip]:

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..engine.graph import Node, topological_order
-from ..engine.modes import setting, tape
+from ..engine.modes import recording_constants
 from ..engine.ops.arrays import pick
 from ..engine.ops.elementwise import log, relu, sigmoid
 from ..engine.ops.softmax import softmax
@@ -114,7 +114,7 @@ def _neuron(rng: Generator) -> Tensor:
     y = Tensor(1.0, name="y")  # at 0, one who leaves the target out would be right
     if rng.integers(2):
         return ((a - y) ** 2).named("L")
-    with setting(tape, []):  # so that 1 - y is recorded, though no gradient goes through it
+    with recording_constants():
         return (-(y * log(a) + (1 - y) * log(1 - a))).named("L")
 
 

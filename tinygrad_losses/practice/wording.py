@@ -11,12 +11,13 @@ import numpy as np
 from ..formulas.printer import as_text
 from ..formulas.tree import Formula, sign, symbol
 from ..views import labels, notation
+from ..views.arithmetic import IS
 from ..views.chain import Chain
 from ..views.documents import Passage, Row, Sections
 from ..views.folding import Folding
 from ..views.glossary import Glossary
 from ..views.sketch import Box, Sketch
-from ..views.worked import IS, Solution
+from ..views.worked import Solution
 from .attempts import Key
 from .figures import FIGURES, IN_WORDS
 

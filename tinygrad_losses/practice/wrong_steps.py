@@ -155,6 +155,6 @@ def without_label(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
     return np.asarray(contribution(origin, position, g) - q * np.minimum(g, 0))
 
 
-def without_one(origin: Origin, position: int, g: np.ndarray) -> np.ndarray:
-    """sigmoid(z) for sigmoid(z) - 1, at the step through softplus(-z)."""
-    return np.asarray(contribution(origin, position, g) - g)
+def plus_g(sign: int) -> Backward:
+    """sigmoid(z) for sigmoid(z) - 1. The sign is -1 at a step that leads to -z."""
+    return lambda origin, position, g: np.asarray(contribution(origin, position, g) + sign * g)

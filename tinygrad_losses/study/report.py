@@ -6,6 +6,7 @@ import json
 import os
 import textwrap
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -132,6 +133,7 @@ class Study:
     def _page(self, exhibits: Exhibits) -> bytes:
         results = self._results
         first, *others = map(title, results.losses)
+        typed = [first, *others, *results.data.class_names, *results.data.feature_names]
         against = f" against {listed(others)}" if others else ""
         return page(
             "study/report.html", title=f"{first}{against} on {results.data.name}",
@@ -139,5 +141,5 @@ class Study:
             verdict=self._paragraphs, findings=self.findings, cells=cells(self.conditions),
             exhibits=exhibits, losses=len(results.losses), data=results.data,
             settings=results.settings, fixed=fixed, statistics=statistics,
-            nearly_as_fast=NEARLY_AS_FAST, plural=plural, shown=with_powers,
+            nearly_as_fast=NEARLY_AS_FAST, plural=plural, shown=partial(with_powers, keep=typed),
         ).encode()  # fmt: skip

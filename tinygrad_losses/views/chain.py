@@ -3,103 +3,111 @@
 from __future__ import annotations
 
 import functools
+from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from .._text import Names
 from ..engine.graph import Node
 from ..formulas import operations
 from ..formulas.evaluation import simplified
-from ..formulas.tree import Formula, array, call, literal, operator, replaced, symbol
-from . import local, notation
+from ..formulas.names import as_letter
+from ..formulas.tree import Formula, array, call, literal, operator, symbol
+from ..formulas.vocabulary import value_of
+from . import local
 from .folding import Folding
 from .trace import Step
 
-LARGEST_RULE, MOST_NUMBERS = 60, 30  # nodes of a formula; elements of the arrays put into one
 _REDUCTIONS = {"sum", "mean", "max", "min", "prod", "logsumexp", "pick"}
 
 
+class Equation(NamedTuple):
+    """left = right, both of which come to this value."""
+
+    left: Formula
+    right: Formula
+    value: np.ndarray
+
+
 class Chain:
-    """Formulas for the gradients of a folded trace."""
+    """Formulas for the gradients of a folded trace, and the `values` of the symbols in them."""
 
     def __init__(self, folding: Folding) -> None:
-        self.folding, trace = folding, folding.trace
-        self._trace, self._nodes = trace, {name: node for node, name in trace.names.items()}
+        self.folding, self._trace = folding, (trace := folding.trace)
         self.values = {trace.names[node]: trace.values[node] for node in folding.shown}
         self.values |= {name: node.origin.seen[i] for (node, i), name in trace.constants.items()}
-        self._letters: dict[Node, str] = {}
-        self._unused = Names([*(trace.names[x] for x in folding.shown), *trace.constants.values()])
+        self._names = {node: trace.names[node] for node in folding.shown}
+        self._taken = {as_letter(name) or name for name in self.values}
+        self._counts = Counter[str]()
+        self._nodes = {name: node for node, name in self._names.items()}
+
+    def symbol(self, node: Node) -> Formula:
+        """A shown tensor's name. A folded one is given a letter."""
+        if node not in self._names:
+            letters = {"distribution": "q", "log distribution": "log_q", "probability": "a"}
+            wanted = letters.get(node.origin.op.about.gives or "", "u")
+            self._names[node] = self.letter(wanted, self._trace.values[node], is_new=True).head
+            self._nodes[self._names[node]] = node
+        return symbol(self._names[node])
+
+    def letter(self, wanted: str, value: np.ndarray, is_new: bool = False) -> Formula:
+        """A symbol for a value: the `wanted` one or, if that is taken, a numbered one."""
+        name, old = wanted, self.values.get(wanted, np.nan)
+        if is_new or np.shape(old) != value.shape or not np.allclose(old, value, 1e-5, 0):
+            while (as_letter(name) or name) in self._taken:
+                self._counts[wanted] += 1
+                name = f"{wanted}_{self._counts[wanted] + 1}"
+            self.values[name] = value
+            self._taken.add(as_letter(name) or name)
+        return symbol(name)
 
     def gradient(self, node: Node) -> Formula:
         """∂loss/∂node."""
-        return self.slope(self._trace.output, node)
-
-    def slope(self, y: Node, x: Node) -> Formula:
-        """∂y/∂x."""
-        return Formula(
-            "derivative", None, (symbol(self._trace.names[y]), symbol(self._trace.names[x]))
-        )
+        return Formula("derivative", None, (self.symbol(self._trace.output), self.symbol(node)))
 
     def through(self, step: Step, g: Formula) -> Formula:
-        """What one step makes of the gradient `g`, before any broadcasting is undone."""
-        y, inputs = self.folding.written(step.output), self.folding.inputs(step.output)
-        formula = operations.derivative(step.output.origin, step.position, y, inputs, g)
-        if operations.mentions_gradient(step.rule) and formula.kind != "words":
-            return simplified(formula)
-        return simplified(
-            operator("@" if local.slopes(step) is None else "*", g, simplified(formula))
-        )
+        """What one step makes of the gradient `g`.
 
-    def term(self, user: Node, x: Node) -> Formula:
-        """What `x` gets from one shown tensor that uses it, through the steps folded between."""
-        start = literal(1) if user is self._trace.output else self.gradient(user)
-        gradients = {user: start}
-        for step in self.folding.steps[user]:
-            g = gradients[step.output]
-            if step.upstream.size > 1 and not self.is_array(g) and local.slopes(step) is None:
-                g = operator("*", g, call("ones", *map(literal, step.upstream.shape)))
-            part = self.through(step, g)
-            if step.stretched.size != step.contribution.size:
-                copies = literal(step.stretched.size // max(step.contribution.size, 1))
-                part = (
-                    call("sum_of_copies", part)
-                    if self.is_array(part)
-                    else operator("*", copies, part)
-                )
-            total = added([gradients[step.input], part]) if step.input in gradients else part
-            if sum(1 for _ in total.walk()) > LARGEST_RULE:
-                return operator("@", self.gradient(user), self.slope(user, x))
-            gradients[step.input] = total
-        return gradients[x]
+        Either may be smaller than its tensor, and then stands for as many copies as fill that.
+        """
+        origin, y = step.output.origin, self.folding.written(step.output)
+        sign = local.product_sign(step)
+        is_reduction = operations.kept_shape(origin, step.position) is not None
+        if sign != "*" or (is_reduction and self.is_array(g)):
+            g = self.in_full(g, step.upstream.shape)
+        part = self._trace.derivative(step, y, self.folding.inputs(step.output), g)
+        if sign:
+            g = operations.aligned(g, origin, step.position) if self.is_array(g) else g
+            part = simplified(operator(sign, g, part))
+        if step.stretched.shape == step.contribution.shape:
+            return part
+        if not self.is_array(part):
+            copies = step.stretched.size // max(step.contribution.size, 1)
+            return simplified(operator("*", literal(copies), part))
+        return summed(self.in_full(part, step.stretched.shape), step)
 
-    def abbreviate(
-        self, rule: Formula, users: Iterable[Node]
-    ) -> tuple[Formula, list[tuple[Formula, Formula]]]:
-        """The rule with a letter for each folded result that it repeats, and their equations."""
-        equations = []
-        for node in dict.fromkeys(s.output for user in users for s in self.folding.steps[user]):
-            expression = simplified(self.folding.written(node))
-            if expression.parts and sum(part == expression for part in rule.walk()) > 1:
-                if node not in self._letters:
-                    is_softmax = node.origin.op.about.gives == "distribution"
-                    self._letters[node] = self._unused.new("q" if is_softmax else "u")
-                    self.values[self._letters[node]] = self._trace.values[node]
-                rule = replaced(rule, expression, letter := symbol(self._letters[node]))
-                equations.append((letter, expression))
-        return rule, equations
+    def in_full(self, formula: Formula, shape: tuple[int, ...]) -> Formula:
+        """The formula, times ones if it would otherwise not have this shape."""
+        value = value_of(self.with_numbers(formula))
+        is_short = shape and not self.is_array(formula) if value is None else value.shape != shape
+        if not is_short:
+            return formula
+        return simplified(operator("*", formula, call("ones", *map(literal, shape))))
 
     def is_array(self, formula: Formula) -> bool:
         """Whether a formula stands for more than one number."""
         kind, head, parts = formula
         if kind == "derivative":
             return self.is_array(parts[1])
-        if kind == "call" and head in _REDUCTIONS and len(parts) == 1:
-            return False
         if kind == "symbol":
             return np.ndim(self.values.get(head, 0)) > 0
-        makes_one = kind == "call" and head in ("ones", "one_hot", "scatter")
-        return kind == "array" or makes_one or any(map(self.is_array, parts))
+        if kind in ("call", "index") or (kind == "operator" and head == "@"):
+            if (value := value_of(self.with_numbers(formula))) is not None:
+                return value.ndim > 0
+            if head in _REDUCTIONS and len(parts) == 1:
+                return False
+        return kind == "array" or any(map(self.is_array, parts))
 
     def typeset(self, formula: Formula) -> Formula:
         """The formula, with ⊙ wherever two arrays are multiplied element by element."""
@@ -108,30 +116,33 @@ class Chain:
             return operator("⊙", *parts)
         return formula._replace(parts=parts)
 
-    def with_numbers(self, formula: Formula) -> Formula | None:
-        """The formula with values for its symbols and gradients, if they are few enough to read."""
-        used: list[np.ndarray] = []
+    def with_numbers(self, formula: Formula) -> Formula:
+        """The formula with values for its symbols and gradients."""
+        kind, head, parts = formula
+        if kind == "symbol" and head in self.values:
+            return array(self.values[head])
+        if kind != "derivative":
+            return formula._replace(parts=tuple(map(self.with_numbers, parts)))
+        is_gradient = parts[0] == self.symbol(self._trace.output) and parts[1].head in self._nodes
+        return array(self._trace.gradients[self._nodes[parts[1].head]]) if is_gradient else formula
 
-        def filled(part: Formula) -> Formula:
-            if (
-                part.kind == "derivative"
-                and part.parts[0].head == self._trace.names[self._trace.output]
-            ):
-                used.append(self._trace.gradients[self._nodes[part.parts[1].head]])
-            elif part.kind == "symbol" and part.head in self.values:
-                used.append(self.values[part.head])
-            elif part.kind == "derivative":
-                raise LookupError
-            else:
-                return part._replace(parts=tuple(map(filled, part.parts)))
-            return array(used[-1])
 
-        try:
-            result = filled(formula)
-        except LookupError:
-            return None
-        readable = all(map(notation.fits, used)) and sum(a.size for a in used) <= MOST_NUMBERS
-        return result if used and readable else None
+def summed(part: Formula, step: Step) -> Formula:
+    """A broadcast input's gradient: `part`, summed over the copies of each element."""
+    shape, stretched = step.contribution.shape, step.stretched.shape
+    if not shape:
+        return call("sum", part)
+    added_axes = range(len(stretched) - len(shape))
+    if added_axes:
+        part = call("sum", part, _axis(added_axes))
+    if axes := [i for i, length in enumerate(shape) if length != stretched[i - len(shape)]]:
+        part = call("sum", part, _axis(axes), Formula("keyword", "keepdims", (literal(True),)))
+    return part
+
+
+def _axis(axes: Iterable[int]) -> Formula:
+    first, *rest = axes
+    return Formula("keyword", "axis", (literal((first, *rest) if rest else first),))
 
 
 def added(terms: Iterable[Formula]) -> Formula:

@@ -2,57 +2,81 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from collections.abc import Hashable, Set
 
 import graphviz
 import numpy as np
 
-from .._text import with_powers
+from .._text import printable, with_powers
 from ..engine.graph import Node
 from ..formulas import operations
-from ..formulas.printer import as_text
+from ..formulas.names import in_unicode
+from ..formulas.printer import Pictured
 from . import labels, notation
 from .findings import Finding, diagnose
 from .folding import Folding
+from .labels import Look
 from .palette import ALARM, BACKWARD, FAINT, HEAD, INK, MUTED, PAPER, Scale
+from .progress import Progress, moments
 from .render import TooLargeError
 from .trace import Step, Trace
 
-Direction = Literal["down", "right"]
 MOST_OPERATIONS, MOST_EDGES = 300, 900
 LONGEST_EDGE = 6  # in operations; a longer one starts from a dashed copy of the name instead
 WIDEST_LINE = {"down": 36, "right": 20}  # characters
 
 
-def check_size(operations: int, edges: int) -> None:
+def check_size(steps: list[Node], can_fold: bool) -> None:
     """Refuse a graph that is past the limit."""
-    if operations > MOST_OPERATIONS or edges > MOST_EDGES:
+    edges = sum(len(node.origin.inputs) for node in steps)
+    if len(steps) > MOST_OPERATIONS or edges > MOST_EDGES:
+        fold = 'fold it with detail="named", ' if can_fold else ""
         raise TooLargeError(
-            f"this graph has {operations:,} operations with {edges:,} inputs, and a drawing holds "
-            f'{MOST_OPERATIONS} with {MOST_EDGES}; fold it with detail="named", use arrays in '
-            "place of loops, detach() the early part, or print explain(loss)"
+            f"this graph has {len(steps):,} operations with {edges:,} inputs, and a drawing holds "
+            f"{MOST_OPERATIONS} with {MOST_EDGES}; {fold}use arrays in place of loops, or detach() "
+            "the early part"
         )
 
 
-def dot_source(foldings: list[Folding], direction: Direction = "down") -> str:
-    """The DOT text for some graphs, side by side, with one legend."""
-    steps = [node for folding in foldings for node in folding.shown if not node.is_leaf]
-    check_size(len(steps), sum(len(node.origin.inputs) for node in steps))
-    gradients = [f.trace.gradients[x] for f in foldings for x in f.shown if x in f.trace.gradients]
-    scale, right = Scale(map(notation.norm, gradients)), direction == "right"
-    graph = labels.new_graph(
-        rankdir="LR" if right else "TB", ranksep="0.2" if right else "0.14", nodesep="0.2"
-    )
-    if gradients:
-        note = "On each edge: the gradient that flows back"
-        note += ", under its local derivative." if foldings[0].detail == "all" else "."
-        graph.attr(label=labels.legend(scale, "gradient norm", note, right))
-    # Left to right, Graphviz stacks its clusters from the bottom up.
-    for panel, folding in list(enumerate(foldings))[:: -1 if right else 1]:
-        with graph.subgraph(name=f"cluster_{panel}") as cluster:
-            kind = _Panel if folding.detail == "all" else _FoldedPanel
-            kind(cluster, folding, scale, node_ids(folding.trace, panel), direction).draw()
-    return str(graph.source)
+class Diagram:
+    """Some graphs, side by side, with one legend."""
+
+    def __init__(self, foldings: list[Folding], look: Look) -> None:
+        self._foldings, self._look = foldings, look
+        steps = [node for folding in foldings for node in folding.shown if not node.is_leaf]
+        check_size(steps, can_fold=foldings[0].detail == "all")
+        self._findings = {
+            folding: {folding.owner[finding.node]: finding for finding in diagnose(folding.trace)}
+            for folding in foldings
+        }
+
+    def moments(self) -> list[Hashable]:
+        """The steps of both passes."""
+        return moments(self._foldings)
+
+    def source(self, to_come: Set[Hashable] = frozenset()) -> str:
+        """The DOT text, without what is still to come."""
+        foldings, right = self._foldings, self._look.direction == "right"
+        gradients = [
+            f.trace.gradients[x] for f in foldings for x in f.shown if x in f.trace.gradients
+        ]
+        scale = Scale(map(notation.norm, gradients))
+        graph = labels.new_graph(
+            rankdir="LR" if right else "TB", ranksep="0.2" if right else "0.14", nodesep="0.2"
+        )
+        if gradients and self._look.legend:
+            note = "On each edge: the gradient that flows back"
+            note += ", under its local derivative." if foldings[0].detail == "all" else "."
+            graph.attr(label=labels.legend(scale, "gradient norm", note, right))
+        # Left to right, Graphviz stacks its clusters from the bottom up.
+        for panel, folding in list(enumerate(foldings))[:: -1 if right else 1]:
+            with graph.subgraph(name=f"cluster_{panel}") as cluster:
+                kind = _Panel if folding.detail == "all" else _FoldedPanel
+                ids, progress = node_ids(folding.trace, panel), Progress(folding, to_come)
+                kind(cluster, folding, scale, ids, self._look, progress).draw(
+                    self._findings[folding]
+                )
+        return str(graph.source)
 
 
 def node_ids(trace: Trace, panel: int = 0) -> dict[Node, str]:
@@ -73,22 +97,23 @@ class _Panel:
         folding: Folding,
         scale: Scale,
         ids: dict[Node, str],
-        direction: Direction,
+        look: Look,
+        progress: Progress,
     ) -> None:
         self._graph, self._folding, self._scale, self._ids = graph, folding, scale, ids
-        self._trace, self._width = folding.trace, WIDEST_LINE[direction]
+        self._trace, self._width = folding.trace, WIDEST_LINE[look.direction]
+        self._digits, self._written, self._progress = look.digits, Pictured(look.digits), progress
         self._heights = dict.fromkeys(folding.shown, 0)  # the most steps down to the output
         for node in reversed(self._trace.operations):
             for x in folding.sources.get(node, ()):
                 self._heights[x] = max(self._heights[x], self._heights[node] + 1)
 
-    def draw(self) -> None:
+    def draw(self, findings: dict[Node, Finding]) -> None:
         trace = self._trace
-        title = f"<b>{labels.escaped(trace.names[trace.output])}</b>"
+        title = f"<b>{labels.escaped(in_unicode(trace.names[trace.output]))}</b>"
         if not trace.output.requires_grad:
             title = "No graph was recorded: no input has requires_grad=True."
         self._graph.attr(label=f"<{title}>", labelloc="t", fontsize="18", peripheries="0")
-        findings = {self._folding.owner[finding.node]: finding for finding in diagnose(trace)}
         for node in self._folding.shown:
             self._tensor(node, findings.get(node))
 
@@ -112,43 +137,48 @@ class _Panel:
     ) -> None:
         constant = node is None or not node.requires_grad
         ink, edge, head = (MUTED, FAINT, PAPER) if constant else (INK, INK, HEAD)
-        heading = f"<b>{labels.escaped(name)}</b>"
+        heading = f"<b>{labels.escaped(in_unicode(name))}</b>"
         if value.ndim:
             heading += f'&#160; <font color="{MUTED}">{value.shape}</font>'
         if expression:
-            lines = labels.wrapped(f"=\xa0{with_powers(expression)}", self._width)
+            lines = labels.wrapped(f"=\xa0{expression}", self._width)
             beside = len(lines) == 1 and len(name + lines[0]) + 8 * value.ndim <= self._width
             heading += ("&#160;" if beside else "<br/>") + "<br/>".join(map(labels.escaped, lines))
         rows = [labels.row(heading, head, ink)]
-        rows += [labels.row(self._numbers("value", value), PAPER, ink, f"{key}_value")]
+        shown = node is None or self._progress.has_value(node)
+        rows += [labels.row(self._numbers("value", value), PAPER, ink, f"{key}_value", shown)]
         if node is not None and (gradient := self._trace.gradients.get(node)) is not None:
             colours = self._scale.colours(notation.norm(gradient))
-            rows += [labels.row(self._numbers("grad", gradient), *colours, f"{key}_grad")]
+            shown = self._progress.has_gradient(node)
+            rows += [labels.row(self._numbers("grad", gradient), *colours, f"{key}_grad", shown)]
         if finding:
-            edge, mark = ALARM, labels.wrapped(with_powers(finding.mark), self._width)
-            rows += [labels.row("<br/>".join(mark), PAPER, ALARM, f"{key}_finding")]
+            shown = self._progress.has_found(finding)
+            edge, mark = (
+                ALARM if shown else edge,
+                labels.wrapped(with_powers(finding.mark), self._width),
+            )
+            rows += [labels.row("<br/>".join(mark), PAPER, ALARM, f"{key}_finding", shown)]
         table = f'<table color="{edge}" cellborder="0" cellspacing="0" cellpadding="2">'
-        self._graph.node(key, f"<{table}{''.join(rows)}</table>>", id=key, tooltip=" ")
+        self._graph.node(
+            key, f"<{table}{''.join(rows)}</table>>", id=key, tooltip=labels.plain(name)
+        )
 
     def _numbers(self, heading: str, array: np.ndarray) -> str:
-        lines = labels.numbers(array, self._width, heading == "grad")
+        lines = labels.numbers(array, self._width, self._digits, heading == "grad")
         gap = "&#160; " if len(lines) == 1 and len(lines[0]) < self._width - 4 else "<br/>"
         return f"<i>{heading}</i>{gap}{'<br/>'.join(lines)}"
 
     def _oval(self, node: Node, finding: Finding | None) -> None:
         key, op = self._ids[node], node.origin.op
         call = operations.written(node.origin, self._trace.inputs(node))
-        words = [op.name, *(as_text(part) for part in call.parts if part.kind == "keyword")]
+        words = [op.name, *(self._written(part) for part in call.parts if part.kind == "keyword")]
         if call.kind == "index":
-            words.append(f"[{', '.join(map(as_text.colons, call.parts[1:]))}]")
-        label = labels.plain(" ".join(words))
-        style = {"color": MUTED, "tooltip": labels.plain(self._trace.equation(node))}
-        if finding:
-            label = labels.plain(" ".join(words), with_powers(finding.mark))
-            style = {"color": ALARM, "fontcolor": ALARM, "penwidth": "2.5"}
-            style["tooltip"] = labels.plain(with_powers(finding.sentence))
-        size = {"shape": "box", "style": "rounded", "height": "0.28", "margin": "0.1,0.02"}
-        self._graph.node(f"{key}_op", label, id=f"{key}_op", **size, **style)
+            words.append(f"[{', '.join(map(self._written.colons, call.parts[1:]))}]")
+        is_found = finding is not None and self._progress.has_found(finding)
+        look = labels.operation([" ".join(words)], finding, is_found)
+        if not is_found:
+            look["tooltip"] = labels.plain(self._trace.equation(node))
+        self._graph.node(f"{key}_op", id=f"{key}_op", **look)
         self._graph.edge(f"{key}_op", key, id=f"{key}_out", weight="20", tooltip=" ")
 
     def _input(self, node: Node, position: int, step: Step | None) -> None:
@@ -162,31 +192,40 @@ class _Panel:
         elif node.origin.op.about.role == "moves":
             return  # it is written in the oval
         else:
-            self._graph.node(source, labels.plain(with_powers(name)), fontcolor=MUTED, tooltip=" ")
-        flow, formula = (step.contribution, self._trace.formula(step)) if step else (None, "")
-        self._edge(source, f"{self._ids[node]}_op", key, flow, formula)
+            label = labels.plain(self._written(self._trace.inputs(node)[position]))
+            self._graph.node(source, label, fontcolor=MUTED, tooltip=" ")
+        flow, formula = (
+            (step.contribution, printable(self._written(self._trace.formula(step))))
+            if step
+            else (None, "")
+        )
+        self._edge(source, f"{self._ids[node]}_op", key, node, flow, formula)
 
     def _source(self, x: Node, user: Node, key: str) -> str:
         if self._heights[x] - self._heights[user] <= LONGEST_EDGE:
             return self._ids[x]
         look = {"shape": "box", "style": "dashed", "height": "0.3", "width": "0.3"}
-        name = labels.plain(self._trace.names[x])
+        name = labels.plain(in_unicode(self._trace.names[x]))
         self._graph.node(f"{key}_source", name, tooltip="drawn in full earlier", **look)
         return f"{key}_source"
 
-    def _edge(self, tail: str, head: str, key: str, flow: np.ndarray | None, formula: str) -> None:
+    def _edge(
+        self, tail: str, head: str, key: str, user: Node, flow: np.ndarray | None, formula: str
+    ) -> None:
         if flow is None:
             self._graph.edge(tail, head, id=key, color=FAINT, tooltip=" ")
             return
-        lines = labels.numbers(flow, self._width, is_gradient=True)
+        lines = labels.numbers(flow, self._width, self._digits, is_gradient=True)
         if len(lines) > 2:
-            lines = [f"norm {labels.short(notation.norm(flow))}"]
+            lines = [f"norm {labels.short(notation.norm(flow), self._digits)}"]
         rows = [f"<b>{line}</b>" for line in lines]
-        local = labels.wrapped(with_powers(formula), self._width)
+        local = labels.wrapped(formula, self._width)
         rows[:0] = [f'<font color="{MUTED}">{labels.escaped(line)}</font>' for line in local]
-        cells = "".join(f'<tr><td align="left">&#160;{row}&#160;</td></tr>' for row in rows)
-        label = f'<<table border="0" cellspacing="0" cellpadding="0">{cells}</table>>'
-        both_ways = {"dir": "both", "color": f"{MUTED}:{BACKWARD}", "weight": "4"}
+        shown = self._progress.went_back_from(user)
+        cells = (labels.cell(f"&#160;{row}&#160;", BACKWARD, shown, 'align="left"') for row in rows)
+        label = labels.table([f"<tr>{cell}</tr>" for cell in cells])
+        colours = f"{MUTED}:{BACKWARD if shown else 'transparent'}"
+        both_ways = {"dir": "both", "color": colours, "weight": "4"}
         self._graph.edge(tail, head, label, id=key, tooltip=" ", labeltooltip=" ", **both_ways)
 
 
@@ -195,10 +234,10 @@ class _FoldedPanel(_Panel):
 
     def _tensor(self, node: Node, finding: Finding | None) -> None:
         trace, folding, key = self._trace, self._folding, self._ids[node]
-        expression = "" if node.is_leaf else as_text(folding.expression[node])
+        expression = "" if node.is_leaf else self._written(folding.expression[node])
         self._box(key, trace.names[node], trace.values[node], node, expression, finding)
         for x in folding.sources.get(node, ()):
             edge = f"{key}_from_{self._ids[x]}"
             self._edge(
-                self._source(x, node, edge), key, edge, folding.flows.get(x, {}).get(node), ""
+                self._source(x, node, edge), key, edge, node, folding.flows.get(x, {}).get(node), ""
             )

@@ -16,6 +16,7 @@ from ..engine.operands import unwrapped
 from ..formulas.printer import as_text
 from . import documents
 from .chain import Chain
+from .derivation import Derivation
 from .documents import Passage, Row
 from .folding import Detail, Folding
 from .naming import Variables
@@ -43,16 +44,20 @@ def explain(loss: Node, *, detail: Detail = "all") -> Explanation:
 class Explanation:
     """Print it, show it in Jupyter, or save it.
 
-    `steps` are its uses of the chain rule. `findings` are sentences about what is wrong with
-    the graph, and there are none if it is healthy.
+    `findings` are sentences about what is wrong with the graph. A healthy one has none.
     """
 
     def __init__(self, folding: Folding) -> None:
         trace, self._solution = folding.trace, Solution(folding)
-        self.steps: list[Step] = list(trace.steps) if folding.detail == "all" else _folded(folding)
         self.findings: list[str] = [finding.sentence for finding in self._solution.findings]
         value = number(trace.values[trace.output].item())
-        self._title = f"{trace.names[trace.output]} = {value}, and its gradients"
+        self._title = trace.sentence(f"{trace.names[trace.output]} = {value}, and its gradients")
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """Its uses of the chain rule."""
+        folding = self._solution.folding
+        return list(folding.trace.steps) if folding.detail == "all" else _folded(folding)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as .txt, .md, .tex, or .html: a page that steps through the graph."""
@@ -71,8 +76,8 @@ class Explanation:
         return self._solution.passes()
 
     def _sections(self) -> documents.Sections:
-        findings = [Passage("", [Row("", (text,))]) for text in self.findings or ["None."]]
-        return {**self._passes, "Findings": findings}
+        findings = [Passage("", [Row("", (text,))]) for text in self.findings]
+        return {**self._passes, "Findings": findings} if findings else self._passes
 
     def __str__(self) -> str:
         return documents.as_plain_text(self._title, self._sections())
@@ -80,7 +85,7 @@ class Explanation:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        values = {"title": self._title, "sections": self._sections()}
+        values = {"title": self._title, "sections": self._sections(), "plain": str(self)}
         return page("views/notebook.html", documents=documents, **values)
 
 
@@ -90,8 +95,14 @@ def _folded(folding: Folding) -> list[Step]:
     last = {step.input: step for step in folding.trace.steps}
     steps = []
     for x in folding.backwards():
-        user, terms = folding.owner[last[x].output], (chain.term(y, x) for y in folding.flows[x])
-        formula = " + ".join(map(as_text, terms))
+        user, parts = (
+            folding.owner[last[x].output],
+            [Derivation(chain, x, [y]) for y in folding.flows[x]],
+        )
+        equations = (equation for part in parts for equation in [*part.stages[:-1], *part.letters])
+        definitions = dict.fromkeys(f"{as_text(a)} = {as_text(b)}" for a, b, _ in equations)
+        rule = " + ".join(as_text(part.stages[-1].right) for part in parts)
+        formula = ", with ".join([rule, *definitions])
         whole = {"upstream": gradients[user].copy(), "contribution": gradients[x].copy()}
         steps.append(replace(last[x], op=user.origin.op.name, formula=formula, **whole))  # type: ignore[arg-type]
     return steps

@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
 from .._text import number, printable
 from ..engine.graph import Node
+from ..engine.ops.arrays import pick, place
 from . import nonfinite
 from .gains import EXPLODING, VANISHING, Link, Route, routes_to_leaves
+from .headroom import headroom
 from .notation import largest
 from .trace import Step, Trace
 
 GRADUAL = 1e3  # the factor lost or gained over many steps, besides the worst one
 DELIBERATE = 1e6  # a constant factor up to this is taken to be meant, like a weight decay
+UNLIKELY = 0.01  # a class's probability
 MOST_FINDINGS = 5
+MOST_REPLAYED = 20_000  # flat steps that are looked into, times the operations in the graph
+TOO_SMALL = 0.1  # a gradient, as a share of what the loss has left to fall
 
 
 @dataclass(frozen=True)
@@ -37,26 +44,79 @@ def diagnose(trace: Trace) -> list[Finding]:
         node, kind, sentence = forward
         found[node] = Finding(node, f"first {kind}", sentence)
     if not (trace.steps and np.isfinite(trace.values[trace.output])):
-        return list(found.values())  # the gradients of inf or NaN mean nothing
+        return _first_few(trace, found)  # the gradients of inf or NaN mean nothing
 
     # Only what reaches a leaf matters: log(q) may blow a gradient up for softmax to shrink it.
+
+    @cache
+    def left_to_fall(top: Node, bottom: Node) -> float:
+        is_affordable = left_to_fall.cache_info().currsize * len(trace.operations) < MOST_REPLAYED
+        return _left_to_fall(trace, top, bottom) if is_affordable else 0
+
     for leaf, route in routes_to_leaves(trace).items():
+        if len(found) >= MOST_FINDINGS:
+            break
         if step := route.broken:
             known = forward[2] if forward and forward[0] is step.output else ""
             kind, sentence = nonfinite.going_back(trace, step, route.branched, known)
             found[step.output] = Finding(
                 step.output, f"first {kind}", sentence, None if known else step
             )
-        elif finding := _change_of_size(trace, leaf, route):
+        elif finding := _change_of_size(trace, leaf, route, left_to_fall):
             found.setdefault(finding.node, finding)
-    return list(found.values())[:MOST_FINDINGS]
+    for step in trace.steps:
+        if (
+            len(found) < MOST_FINDINGS
+            and step.output not in found
+            and (finding := _starved_class(trace, step))
+        ):
+            found[step.output] = finding
+    return _first_few(trace, found)
 
 
-def _change_of_size(trace: Trace, leaf: Node, route: Route) -> Finding | None:
+def _first_few(trace: Trace, found: dict[Node, Finding]) -> list[Finding]:
+    return [replace(f, sentence=trace.sentence(f.sentence)) for f in found.values()][:MOST_FINDINGS]
+
+
+def _left_to_fall(trace: Trace, top: Node, bottom: Node) -> float:
+    """How much, up to 1, the loss could gain from `bottom` if the gradient at `top` got there."""
+    wanted = trace.gradients[top]
+    wanted = np.sign(wanted) if wanted.shape == bottom.shape else np.ones(bottom.shape)
+    to_the_middle = -np.nan_to_num(trace.values[bottom], posinf=0, neginf=0)  # of a sigmoid, say
+    directions = -np.sign(trace.gradients[bottom]), -wanted, wanted, to_the_middle
+    return min(max((headroom(trace, bottom, d) for d in directions if d.any()), default=0), 1)
+
+
+def _starved_class(trace: Trace, step: Step) -> Finding | None:
+    """A softmax may let plenty through, but only to share probability among the wrong classes."""
+    g, x = step.upstream, step.input
+    if step.output.origin.op.about.gives != "distribution" or not np.isfinite(g).all():
+        return None
+    neediest = np.abs(g).argmax(axis=-1)
+    before, after = (largest(pick(a, neediest)) for a in (g, trace.gradients[x]))
+    if not (before and largest(pick(step.output.origin.result, neediest)) < UNLIKELY):
+        return None
+    direction = place(-np.sign(pick(g, neediest)), neediest, classes=g.shape[-1])
+    slope = np.abs(direction * trace.gradients[x]).sum()
+    if not slope < TOO_SMALL * min(headroom(trace, x, direction), 1):
+        return None
+    sentence = (
+        f"The gradient vanishes at {printable(step.op)} ({trace.equation(step.output)}) for the "
+        f"class that most needs it: that entry goes from {number(before, 3)} to "
+        f"{number(after, 3)}. The rest only moves probability among the other classes. "
+        f"{step.output.origin.op.about.flat}"
+    )
+    return Finding(step.output, "gradient misses a class", sentence.strip(), step)
+
+
+def _change_of_size(
+    trace: Trace, leaf: Node, route: Route, left_to_fall: Callable[[Node, Node], float]
+) -> Finding | None:
     gradient = trace.gradients[leaf]
     # A tiny gradient is no fault when the misfit is as tiny: there is little left to learn.
     left_to_learn = min(largest(trace.values[trace.output]), 1) if route.misfits else 1
-    vanishes, size = bool(np.abs(gradient).sum() < 0.1 * left_to_learn), largest(gradient)
+    total, size = np.abs(gradient).sum(), largest(gradient)
+    vanishes = bool(total < TOO_SMALL * left_to_learn)
     link = route.weakest if vanishes else route.strongest
     if link is None or not (vanishes or size >= EXPLODING):
         return None
@@ -64,29 +124,34 @@ def _change_of_size(trace: Trace, leaf: Node, route: Route) -> Finding | None:
     verb, change = ("vanishes", "shrinks") if vanishes else ("explodes", "grows")
     before, after = largest(trace.gradients[link.top]), largest(trace.gradients[link.bottom])
     if link.step:
-        place = f"at {printable(link.step.op)} ({trace.equation(link.top)})"
+        where = f"at {printable(link.step.op)} ({trace.equation(link.top)})"
         advice, after = link.top.origin.op.about.flat, largest(link.step.stretched)
     else:
         top, bottom = trace.equation(link.top), trace.names[link.bottom]
-        place, advice = f"between {top} and {bottom}, over all its routes", ""
+        where, advice = f"between {top} and {bottom}, over all its routes", ""
     step = link.step or next(s for s in trace.steps if s.output is link.top)
     advice = advice if vanishes else "Rescale the inputs or the weights."
-    if _is_abrupt(link) and not after:
-        sentence = f"The gradient vanishes {place}: none of it gets through. {advice}"
+    # One flat step is no fault at a minimum, nor while the gradient is enough for what is left.
+    is_abrupt = _is_abrupt(link) and not (
+        vanishes and total >= TOO_SMALL * left_to_fall(link.top, link.bottom)
+    )
+    if is_abrupt and not after:
+        sentence = f"The gradient vanishes {where}: none of it gets through. {advice}"
         return Finding(link.top, "gradient stops", sentence.strip(), step)
-    if _is_abrupt(link):
+    if is_abrupt:
         factor = _factor(before / after if vanishes else after / before)
         sentence = (
-            f"The gradient {verb} {place}: it {change} by a factor of {factor}, its largest "
+            f"The gradient {verb} {where}: it {change} by a factor of {factor}, its largest "
             f"entry going from {number(before, 3)} to {number(after, 3)}. {advice}"
         )
         return Finding(link.top, f"gradient {change} {factor}×", sentence.strip(), step)
-    if (-1 if vanishes else 1) * (route.decades - math.log10(link.gain)) < math.log10(GRADUAL):
+    besides = route.decades - math.log10(link.gain) if link.gain else 0
+    if (-besides if vanishes else besides) < math.log10(GRADUAL):
         return None
     factor = f"by a factor of {_factor(1 / size if vanishes else size)}" if size else "to 0"
     sentence = (
         f"The gradient {verb} gradually: over the {route.steps:,} steps back to "
-        f"{trace.names[leaf]} it {change} {factor}, most of all {place}. Factors multiply "
+        f"{trace.names[leaf]} it {change} {factor}, most of all {where}. Factors multiply "
         "along a chain, so shorten it or bring each one nearer to 1."
     )
     return Finding(link.top, f"gradient {verb} along this chain", sentence, step)

@@ -13,7 +13,7 @@ from ..engine.graph import Node
 from .notation import largest
 from .trace import Step, Trace
 
-VANISHING, EXPLODING = 1e-2, 1e3  # the gain of one link
+VANISHING, EXPLODING = 0.05, 1e3  # the gain of one link
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ def _joined(trace: Trace, start: Route, main: Route, top: Node, bottom: Node) ->
         gain = largest(trace.gradients[bottom]) / upstream
     if not start.misfits:  # no misfit is waiting on this, so a sum of 0 is just a stationary point
         gain = _mildest(gain, 10 ** np.float64(main.decades - start.decades))
-    if not VANISHING < gain < EXPLODING:
+    if gain >= EXPLODING:
         g = _random_like(top.value)
         gain = _mildest(gain, largest(backpropagate(top, g)[bottom]) / largest(g))
     joined = start.with_link(Link(gain, top, bottom))

@@ -14,15 +14,22 @@ _NOTATION = {
     "@": "between arrays is the matrix product",
     "T": "as an exponent transposes a matrix",
     "mT": "as an exponent transposes each matrix",
-    "I": "is the identity matrix",
+    "I": "is the identity matrix, and I - row takes that row from each of its rows",
+    "eye": "is the identity matrix of that size; a row is taken from each of its rows",
+    "&": "holds where both sides do",
+    "|": "holds where either side does",
+    "~": "holds where what follows it does not",
+    "x[i]": "indexes as NumPy does: from 0, and a:b:c runs from a to before b in steps of c",
+    "at": "is followed by an index",
+    "axis": "says which way to go: 0 is down each column, and 1 or -1 along each row of a matrix",
+    "keepdims": "keeps the axis that is used up, with a length of 1",
+    "others": "is, for each element, the product of the rest of its row",
     "diag": "puts a vector on the diagonal of a matrix of zeros",
     "outer": "is the table of each element of one vector times each of another",
-    "one_hot": "is 1 at the label and 0 elsewhere",
+    "one_hot": "is a row of that many classes for each label: 1 at the label, 0 elsewhere",
     "ones": "is an array of that shape, filled with 1",
     "flip": "reverses the order",
     "argsort": "is the order that undoes another",
-    "shape": "is an array's length along each axis",
-    "sum_of_copies": "adds up the copies that broadcasting made of each element",
 }
 _COMPARISONS = {"<", "<=", ">", ">=", "==", "!="}
 
@@ -39,15 +46,19 @@ class Glossary:
             if not is_ours(op.forward)
         }
         self._left = (
-            _NOTATION | built_in | own | {"<": "A comparison is 1 where it holds, and 0 elsewhere"}
+            _NOTATION
+            | built_in
+            | own
+            | {"<": "A comparison is 1, or True, where it holds, and 0, or False, elsewhere"}
         )
-        self._names = set(trace.names.values())
+        self._names = {*trace.names.values(), *trace.constants.values()}
 
     def define_in(self, passage: Passage) -> None:
         """Add a row for what is new in the passage."""
         formulas = (p for row in passage.rows for p in row.pieces if isinstance(p, Formula))
         rows = []
         for kind, head, _ in (part for formula in formulas for part in formula.walk()):
+            head = "x[i]" if kind == "index" else head
             if not isinstance(head, str) or (
                 kind == "symbol" and (head != "I" or head in self._names)
             ):

@@ -4,8 +4,21 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..engine.isolation import is_ours
+from ..formulas import operations
 from .notation import MOST_COLUMNS
 from .trace import Step
+
+
+def product_sign(step: Step) -> str:
+    """How g meets a step's formula: "*" for slopes, "@" for a Jacobian, "" if it is in there."""
+    origin = step.output.origin
+    formula = operations.formula_for(origin, step.position)
+    if formula.kind != "words" and operations.mentions_gradient(step.rule, formula):
+        return ""
+    if is_ours(origin.op.forward):
+        return "@" if origin.op.about.gives in ("distribution", "log distribution") else "*"
+    return "@" if slopes(step) is None else "*"
 
 
 @np.errstate(all="ignore")

@@ -1,319 +1,273 @@
-"""The textbook picture of a network: units in layers, joined by their weights."""
+"""The textbook picture of a network: units in layers, joined by their weights and biases."""
 
 from __future__ import annotations
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Any
+import itertools
+import unicodedata
+from collections import Counter
+from collections.abc import Hashable, Set
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.graph import Node
-from ..engine.ops import arithmetic, reductions
+from ..formulas.names import in_unicode
 from . import labels
+from .labels import Look
+from .network import Network, Units, Weights
 from .palette import FAINT, HEAD, INK, MUTED, PAPER, Scale
 from .trace import Trace
 
-MOST_UNITS, MOST_LABELLED_EDGES = 16, 6  # in a layer
-LABEL = np.array([125, 42])  # the room that an edge's label needs, in points
+MOST_UNITS, MOST_LABELLED_WEIGHTS = 16, 6  # in a layer
+LABEL_HEIGHT = 42  # points, as are all lengths here
+# Where on its edge a label may go, best first. Slanting edges cross in the middle.
+SHARES = sorted(np.linspace(0.1, 0.9, 41), key=lambda share: abs(abs(share - 0.5) - 0.17))
 
 
-@dataclass(frozen=True)
-class _Units:
-    """The units that one tensor holds. Their values are known only for a single sample."""
+class Neurons:
+    """Some networks, one after another, with every position fixed."""
 
-    name: str
-    values: np.ndarray | None
-    gradients: np.ndarray | None  # the norm over the samples
+    def __init__(self, traces: list[Trace], look: Look) -> None:
+        self._networks, self._look = [Network(trace) for trace in traces], look
+        edges = [abs(w.gradients).ravel() for n in self._networks for w, _ in n.links]
+        units = [u.gradients for n in self._networks for u in n.units.values()]
+        sizes = np.concatenate(edges + [sizes for sizes in units if sizes is not None])
+        largest = np.nan_to_num(sizes, posinf=0).max()
+        self._scale = Scale(sizes[sizes >= largest * 1e-6], for_lines=True)
+
+    def moments(self) -> list[Hashable]:
+        """Each layer's values and the loss. Then the gradients of each layer and its weights."""
+        forward, backward = list[Hashable](), list[Hashable]()
+        for network in self._networks:
+            layers = range(max(units.depth for units in network.units.values()) + 1)
+            learning = {u.depth for u in network.units.values() if u.gradients is not None}
+            forward += [*(("values", network, depth) for depth in layers[1:]), ("loss", network)]
+            for depth in reversed(layers):
+                backward += [("gradients", network, depth)] if depth in learning else []
+                backward += [("weights", network, depth)] if depth else []
+        return forward + backward
+
+    def source(self, to_come: Set[Hashable] = frozenset()) -> str:
+        """The DOT text, without what is still to come."""
+        graph = labels.new_graph(
+            layout="neato", inputscale="72", outputorder="edgesfirst", splines="false"
+        )
+        if self._look.legend:
+            note = "Darker and wider is a larger gradient."
+            if any(weights.is_bias for network in self._networks for weights, _ in network.links):
+                note += " Biases come from a square 1."
+            graph.attr(label=labels.legend(self._scale, "size of the gradient", note, beside=False))
+        start = 0.0
+        for panel, network in enumerate(self._networks):
+            plan = _Plan(network, self._look, start)
+            _Picture(graph, plan, self._scale, f"n{panel}", to_come).draw()
+            start = plan.end
+        return str(graph.source)
+
+
+class _Edge(NamedTuple):
+    """One weight, from a unit in one layer to a unit at this `depth`."""
+
+    tail: tuple[Hashable, int]
+    head: tuple[Hashable, int]
     depth: int
-    count: int
-
-
-@dataclass(frozen=True)
-class _Weights:
-    """A product of weights and units. `values` and `gradients` are (inputs, outputs)."""
-
-    product: Node
-    position: int  # of the units among the product's inputs
     name: str
-    values: np.ndarray
-    gradients: np.ndarray
-    turned: bool  # whether the weight itself is (outputs, inputs)
-    vector: bool
-
-    @property
-    def source(self) -> Hashable:
-        """The tensor that it takes in, or a constant's bytes."""
-        x = self.product.origin.inputs[self.position]
-        return x if isinstance(x, Node) else np.asarray(x).tobytes()
+    place: str  # in its array, as in [0, 1]
+    value: float
+    gradient: float
+    is_bias: bool
 
 
-class Network:
-    """The layers that a trace's products of weights and values form."""
+class _Plan:
+    """Where one network's parts go. Layers lie `along` the picture, and their units `across` it."""
 
-    def __init__(self, trace: Trace) -> None:
-        self.trace, self._users = trace, defaultdict[Node, list[Node]](list)
-        for node in trace.operations:
-            for x in filter(lambda x: isinstance(x, Node), node.origin.inputs):
-                self._users[x].append(node)
-        found = {node: w for node in trace.operations if (w := self._weights_of(node))}
-        if not found:
-            raise ValueError(
-                'style="neurons" needs a loss whose graph multiplies inputs by weights that '
-                'require gradients, as in x @ W or w1 * x1 + w2 * x2; otherwise use style="graph"'
-            )
-        self.units: dict[Hashable, _Units] = {}
-        self.links: list[tuple[_Weights, Hashable]] = []  # each with the units that it feeds
-        nearest: dict[Node, dict[Node, None]] = {}  # the products that feed a tensor directly
-        for node in trace.operations:
-            inputs = [x for x in node.origin.inputs if isinstance(x, Node)]
-            feeding = (p for x in inputs for p in nearest.get(x, ()))
-            nearest[node] = {node: None} if node in found else dict.fromkeys(feeding)
-        for weights in found.values():
-            x = weights.product.origin.inputs[weights.position]
-            feeders = [found[p] for p in nearest.get(x, ())] if isinstance(x, Node) else []
-            name = trace.input_name(weights.product, weights.position)
-            value = np.asarray(weights.product.origin.seen[weights.position])
-            name = name if value.ndim or x is weights.source else ""
-            numbered = x not in trace.named if isinstance(x, Node) else re.fullmatch(r"c\d+", name)
-            if numbered and value.size > 1:
-                name = "hidden" if feeders else "inputs"
-            self._add(weights.source, name, value, len(weights.values), weights, feeders)
-        linked, last = {w.product for w, _ in self.links}, defaultdict[Node, list[_Weights]](list)
-        for product in (p for p in found if p not in linked):
-            last[self._output_of(product)].append(found[product])
-        for y, feeders in last.items():
-            self._add(
-                y, trace.names[y], trace.values[y], feeders[0].values.shape[1], feeders[0], feeders
-            )
-        self.outputs = list(last)
+    def __init__(self, network: Network, look: Look, start: float) -> None:
+        self.network, self.look, self._start = network, look, start
+        self._right = look.direction == "right"
+        self.units = [
+            (key, i)
+            for key, units in network.units.items()
+            for i in range(min(units.count, MOST_UNITS))
+        ]
+        self.units.sort(key=lambda unit: network.units[unit[0]].is_bias)
+        self.edges = [edge for link in network.links for edge in self._edges(*link)]
+        self.counts = Counter(network.units[key].depth for key, _ in self.units)
+        breadth = max(self.counts.values())
+        self.size = 46 if breadth > 8 else 62
+        widest = max(self.width(unit) for unit in self.units)
+        across = self.size if self._right else widest
+        self._pitch = across + (3 if breadth > 8 else 100 if breadth < 4 else 40)
+        self._gap = (300 if self._right else 190) * (1 if len(self.counts) < 5 else 0.7)
+        if self._right:
+            captions = (_width(self.caption(depth)) + 20 for depth in self.counts)
+            self._gap = max(self._gap, widest + 150, *captions)
+        while not self._place_labels():
+            self._gap, self._pitch = 1.08 * self._gap, 1.08 * self._pitch
+        self.loss = network.trace.names[network.trace.output]
+        reach = (widest + _width(self.loss)) / 2 + 70 if self._right else 110
+        self.loss_at = self._point(self._start + (len(self.counts) - 1) * self._gap + reach, 0)
+        self.end = self._start + (len(self.counts) - 1) * self._gap + 2 * reach + 60
 
-    def _weights_of(self, node: Node) -> _Weights | None:
-        origin, gradients = node.origin, self.trace.gradients
-        scalar = origin.op is arithmetic.multiply and not node.ndim
-        if (
-            not (scalar or origin.op in reductions.MATRIX_PRODUCTS)
-            or origin.inputs[0] is origin.inputs[1]
-        ):
-            return None
-        leaves = {
-            i: w for i, x in enumerate(origin.inputs) if (w := self._parameter(x)) is not None
-        }
-        if not (positions := [i for i in leaves if scalar or origin.seen[i].ndim <= 2]):
-            return None
-        # If the inputs require gradients too, the weight is the one called w, or the less used.
-        called_w = {i: "w" in self.trace.names[leaves[i]].lower() for i in positions}
-        i = max(
-            positions,
-            key=lambda i: (called_w[i], origin.seen[i].ndim, -len(self._users[leaves[i]]), i),
-        )
-        values, gradient = (np.atleast_2d(a) for a in (origin.seen[i], gradients[origin.inputs[i]]))
-        if turned := (i == 0) != (origin.seen[i].ndim == 1):
-            values, gradient = values.T, gradient.T
-        return _Weights(
-            node,
-            1 - i,
-            self.trace.names[leaves[i]],
-            values,
-            gradient,
-            turned != (origin.inputs[i] is not leaves[i]),
-            leaves[i].ndim == 1,
+    def _edges(self, weights: Weights, key: Hashable) -> list[_Edge]:
+        edges, depth = [], self.network.units[key].depth
+        for (i, j), value in np.ndenumerate(weights.values[:MOST_UNITS, :MOST_UNITS]):
+            place = str(weights.place(i, j)) if weights.parameter.size > 1 else ""
+            numbers = value.item(), weights.gradients.item(i, j)
+            ends = (weights.source, i), (key, j)
+            edges.append(_Edge(*ends, depth, weights.name, place, *numbers, weights.is_bias))
+        return edges
+
+    def lines(self, unit: tuple[Hashable, int]) -> tuple[str, str]:
+        """A unit's name, if it is alone in its tensor, and its value, if there is one sample."""
+        units, value = self.network.units[unit[0]], ""
+        if units.values is not None:
+            value = labels.short(x := units.values[unit[1]], self.look.digits)
+            if self.size < 50 and self.look.digits == labels.DIGITS and not units.is_bias:
+                value = f"{x:z.2f}"  # which fits a small circle
+        return in_unicode(units.name) if units.count == 1 else "", value
+
+    def width(self, unit: tuple[Hashable, int]) -> float:
+        """A circle is drawn out as far as its text needs."""
+        name, value = self.lines(unit)
+        return max(self.size, 1.2 * _width(name) + 8, _width(value) + 4)
+
+    def label(self, edge: _Edge) -> tuple[str, str]:
+        value, gradient = (labels.short(x, self.look.digits) for x in (edge.value, edge.gradient))
+        return f"{in_unicode(edge.name)}{edge.place} = {value}", f"grad {gradient}"
+
+    def caption(self, depth: int) -> str:
+        """The name of a layer that is one tensor."""
+        layer = [u for u in self.network.units.values() if u.depth == depth and not u.is_bias]
+        if len(layer) > 1 or (count := layer[0].count) == 1:
+            return ""
+        shown = f"the first {MOST_UNITS} of {count}" if count > MOST_UNITS else count
+        return f"{in_unicode(layer[0].name)} ({shown})"
+
+    def caption_at(self, depth: int) -> np.ndarray:
+        first = next(unit for unit in self.units if self.network.units[unit[0]].depth == depth)
+        beside = (self.width(first) + _width(self.caption(depth))) / 2 + 12
+        return np.asarray(
+            self.at(first) + ([0, self.size / 2 + 14] if self._right else [-beside, 0])
         )
 
-    def _parameter(self, x: Any) -> Node | None:
-        while isinstance(x, Node) and not x.is_leaf and x.origin.op.about.role == "moves":
-            x = x.origin.inputs[0]
-        return x if isinstance(x, Node) and x.is_leaf and x in self.trace.gradients else None
+    def at(self, unit: tuple[Hashable, int]) -> np.ndarray:
+        depth = self.network.units[unit[0]].depth
+        layer = [other for other in self.units if self.network.units[other[0]].depth == depth]
+        place = {other: i for i, other in enumerate(layer)}[unit]
+        spread = self._pitch * max(self.counts.values()) / len(layer)
+        pitch = min(spread, max(self._pitch, 2 * self.size))
+        return self._point(self._start + depth * self._gap, (place - (len(layer) - 1) / 2) * pitch)
 
-    def _output_of(self, product: Node) -> Node:
-        """A last layer's output: the product plus its bias, after its activation if it has one."""
-        total = product
-        while len(users := self._users[total]) == 1 and self._adds_terms(users[0]):
-            total = users[0]
-        x, best = total, total
-        while len(users := self._users[x]) == 1 and (x := users[0]).shape == total.shape:
-            about = x.origin.op.about
-            if about.role == "misfit" or x is self.trace.output:
-                break
-            if about.role != "sums" and (x in self.trace.named or about.flat):
-                return x
-        return best
+    def _point(self, along: float, across: float) -> np.ndarray:
+        return np.array([along, -across] if self._right else [across, -along])
 
-    def _adds_terms(self, node: Node) -> bool:
-        """Whether a sum belongs to a layer. One that subtracts a target belongs to the loss."""
-        return node.origin.op is arithmetic.add and node is not self.trace.output
-
-    def _add(
-        self,
-        key: Hashable,
-        name: str,
-        value: np.ndarray,
-        count: int,
-        beside: _Weights,
-        feeders: list[_Weights],
-    ) -> None:
-        if key in self.units:
-            return
-        if value.size % count or any(w.values.shape[1] != count for w in feeders):
-            raise ValueError(
-                f'style="neurons" cannot tell which units {name} has; use style="graph"'
+    def _place_labels(self) -> bool:
+        """A place on each edge of a small layer where its label meets nothing, if there is room."""
+        weights: Counter[int] = Counter()
+        for link, key in self.network.links:
+            weights[self.network.units[key].depth] += 0 if link.is_bias else link.values.size
+        taken = [(self.at(unit), np.array([self.width(unit), self.size])) for unit in self.units]
+        self.labels: list[tuple[_Edge, np.ndarray]] = []
+        for edge in (e for e in self.edges if weights[e.depth] <= MOST_LABELLED_WEIGHTS):
+            start, end = self.at(edge.tail), self.at(edge.head)
+            size = np.array([max(map(_width, self.label(edge))) + 10, LABEL_HEIGHT])
+            places = (start + share * (end - start) for share in SHARES)
+            clear = (p for p in places if all((2 * abs(p - q) > size + s).any() for q, s in taken))
+            lines = [
+                (self.at(e.tail), self.at(e.head)) for e in self.edges if e.depth == edge.depth
+            ]
+            # Of the clear places, the one that covers the fewest edges is the plainest to read.
+            place = min(
+                clear, key=lambda p: sum(_covers(p, size, *line) for line in lines), default=None
             )
-
-        def by_unit(array: np.ndarray) -> np.ndarray:  # W @ x has its samples in columns
-            return array.reshape(count, -1) if beside.position else array.reshape(-1, count).T
-
-        gradient = self.trace.gradients.get(key) if isinstance(key, Node) else None
-        sizes = None if gradient is None else np.hypot.reduce(abs(by_unit(gradient)), axis=1)
-        depth = max((self.units[w.source].depth + 1 for w in feeders), default=0)
-        values = value.ravel() if value.size == count else None
-        self.units[key] = _Units(name, values, sizes, depth, count)
-        self.links += [(weights, key) for weights in feeders]
-
-
-def dot_source(traces: list[Trace], direction: str) -> str:
-    """The networks, one after another, with every position fixed."""
-    networks = [Network(trace) for trace in traces]
-    edges = [abs(w.gradients).ravel() for n in networks for w, _ in n.links]
-    units = [u.gradients for n in networks for u in n.units.values() if u.gradients is not None]
-    sizes = np.concatenate(edges + units)
-    scale = Scale(sizes[sizes >= np.nan_to_num(sizes, posinf=0).max() * 1e-6], for_lines=True)
-    graph = labels.new_graph(
-        layout="neato", inputscale="72", outputorder="edgesfirst", splines="false"
-    )
-    note = "Darker and wider is a larger gradient. Biases are not drawn."
-    graph.attr(label=labels.legend(scale, "size of the gradient", note, beside=False))
-    start = 0.0
-    for panel, network in enumerate(networks):
-        start = _Picture(graph, network, scale, f"n{panel}", direction, start).draw()
-    return str(graph.source)
+            if place is None:
+                return False
+            taken.append((place, size))
+            self.labels.append((edge, place))
+        return True
 
 
 class _Picture:
-    """One network. Its layers lie `along` the picture, and each layer's units `across` it."""
+    """One network, drawn to its plan."""
 
     def __init__(
-        self, graph: Any, network: Network, scale: Scale, key: str, direction: str, start: float
+        self, graph: Any, plan: _Plan, scale: Scale, key: str, to_come: Set[Hashable]
     ) -> None:
-        self._graph, self._network, self._scale, self._key = graph, network, scale, key
-        self._right, self._start = direction == "right", start
-        self._places: dict[tuple[Hashable, int], tuple[str, np.ndarray]] = {}
-        self._labels = defaultdict[int, list[tuple[str, np.ndarray, np.ndarray]]](list)
-        self._counts: Counter[int] = Counter()
-        for units in network.units.values():
-            self._counts[units.depth] += min(units.count, MOST_UNITS)
-        self._breadth = max(self._counts.values())
-        self._size = 46 if self._breadth > 8 else 62  # points
-        self._pitch = self._size + (3 if self._breadth > 8 else 150 if self._breadth < 4 else 40)
-        gap = 330 if self._right else 260 if self._breadth <= MOST_LABELLED_EDGES else 210
-        self._gap = gap * (1 if len(self._counts) < 5 else 0.7)
+        self._graph, self._plan, self._scale, self._to_come = graph, plan, scale, to_come
+        self._network, self._ids = plan.network, (f"{key}_{i}" for i in itertools.count())
 
-    def draw(self) -> float:
-        """Draw it, and return where the next one may start."""
-        network, placed = self._network, Counter[int]()
-        for key, units in network.units.items():
-            for i in range(min(units.count, MOST_UNITS)):
-                self._unit(key, units, i, self._at(units.depth, placed[units.depth]))
-                placed[units.depth] += 1
-        for depth in self._counts:
-            layer = [u for u in network.units.values() if u.depth == depth]
-            if len(layer) == 1 and layer[0].count > 1:
-                name, count = layer[0].name, layer[0].count
-                shown = f"the first {MOST_UNITS} of {count}" if count > MOST_UNITS else count
-                self._text(
-                    labels.plain(f"{name} ({shown})"),
-                    self._at(depth, -0.9 if self._right else -1.4),
-                )
-        for weights, key in network.links:
-            self._edges(weights, key)
-        for edges in self._labels.values():
-            self._label_edges(edges)
-        trace, end = network.trace, self._at(len(self._counts) - 0.35, None)
-        label = labels.plain(
-            trace.names[trace.output], labels.short(trace.values[trace.output].item())
+    def draw(self) -> None:
+        plan, trace = self._plan, self._network.trace
+        ids = {unit: self._unit(self._network.units[unit[0]], unit) for unit in plan.units}
+        for depth in filter(plan.caption, plan.counts):
+            self._node(
+                [(plan.caption(depth), True)],
+                plan.caption_at(depth),
+                style="filled",
+                fillcolor=PAPER,
+            )
+        in_layer = Counter(edge.depth for edge in plan.edges)
+        for edge in sorted(plan.edges, key=lambda edge: abs(edge.gradient)):  # the largest on top
+            self._graph.edge(
+                ids[edge.tail], ids[edge.head], **self._line(edge, in_layer[edge.depth])
+            )
+        for edge, at in plan.labels:
+            lines = zip(plan.label(edge), (True, self._has("weights", edge.depth)), strict=True)
+            look = {"shape": "box", "style": "filled", "fillcolor": PAPER, "color": FAINT}
+            self._node([*lines], at, **look, margin="0.04,0.02", height="0")
+        value = labels.short(trace.values[trace.output].item(), plan.look.digits)
+        lines_of_loss = [(in_unicode(plan.loss), True), (value, self._has("loss"))]
+        loss = self._node(
+            lines_of_loss, plan.loss_at, shape="box", style="rounded,filled", fillcolor=HEAD
         )
-        loss = self._text(label, end, shape="box", style="rounded,filled", fillcolor=HEAD)
-        for (key, _), (name, _) in self._places.items():
-            if any(key is output for output in network.outputs):
+        for (key, _), name in ids.items():
+            if any(key is output for output in self._network.outputs):
                 self._graph.edge(name, loss, color=FAINT, style="dashed", dir="none")
-        return self._start + (len(self._counts) + 0.3) * self._gap
 
-    def _at(self, depth: float, place: float | None) -> np.ndarray:
-        count = self._counts.get(int(depth), 1)
-        pitch = min(self._pitch * self._breadth / count, max(self._pitch, 2 * self._size))
-        across = 0 if place is None else (max(place, 0) - (count - 1) / 2) * pitch
-        across += min(place or 0, 0) * self._size
-        along = self._start + depth * self._gap
-        return np.array([along, -across] if self._right else [across, -along])
+    def _has(self, kind: str, *depth: int) -> bool:
+        return (kind, self._network, *depth) not in self._to_come
 
-    def _text(self, label: str, at: np.ndarray, **look: str) -> str:
-        name = f"{self._key}_{len(self._graph.body)}"
-        self._graph.node(name, label, pos="{:.1f},{:.1f}!".format(*at), tooltip=" ", **look)
+    def _node(
+        self, lines: list[tuple[str, bool]], at: np.ndarray, ink: str = INK, **look: str
+    ) -> str:
+        cells = [labels.cell(labels.escaped(text), ink, shown) for text, shown in lines if text]
+        label = labels.table([f"<tr>{cell}</tr>" for cell in cells]) if cells else ""
+        position = "{:.1f},{:.1f}!".format(*at)
+        self._graph.node(name := next(self._ids), label, pos=position, tooltip=" ", **look)
         return name
 
-    def _unit(self, key: Hashable, units: _Units, i: int, at: np.ndarray) -> None:
-        lines = [units.name] if units.count == 1 and units.name else []
-        if units.values is not None:
-            lines.append(
-                f"{units.values[i]:z.2f}" if self._size < 50 else labels.short(units.values[i])
-            )
-        fill, ink = (
-            (PAPER, INK) if units.gradients is None else self._scale.colours(units.gradients[i])
-        )
-        look = {"shape": "circle", "fixedsize": "shape", "width": f"{self._size / 72:.3f}"}
-        name = self._text(
-            labels.plain(*lines),
-            at,
-            **look,
-            style="filled",
-            fillcolor=fill,
-            fontcolor=ink,
-            color=MUTED,
-        )
-        self._places[key, i] = name, at
+    def _unit(self, units: Units, unit: tuple[Hashable, int]) -> str:
+        plan, (name, value) = self._plan, self._plan.lines(unit)
+        is_known, (fill, ink) = units.is_bias or self._has("values", units.depth), (PAPER, INK)
+        if units.gradients is not None and self._has("gradients", units.depth):
+            fill, ink = self._scale.colours(units.gradients[unit[1]])
+        width, height = (30, 30) if units.is_bias else (plan.width(unit), plan.size)
+        return self._node(
+            [(name, True), (value, is_known)], plan.at(unit), ink,
+            shape="box" if units.is_bias else "ellipse", fixedsize="shape",
+            width=f"{width / 72:.3f}", height=f"{height / 72:.3f}",
+            style="filled" if is_known else "filled,dashed", fillcolor=fill, color=MUTED,
+        )  # fmt: skip
 
-    def _edges(self, weights: _Weights, key: Hashable) -> None:
-        depth, links = self._network.units[key].depth, self._network.links
-        in_layer = sum(w.values.size for w, k in links if self._network.units[k].depth == depth)
-        sizes: Any = abs(weights.gradients[:MOST_UNITS, :MOST_UNITS])
-        for (i, j), size in sorted(np.ndenumerate(sizes), key=lambda item: item[1]):
-            (tail, start), (head, end) = self._places[weights.source, i], self._places[key, j]
-            place = [i] if weights.vector else [j, i] if weights.turned else [i, j]
-            name = f"{weights.name}{place if weights.values.size > 1 else ''}"
-            lines = [f"{name} = {labels.short(weights.values.item(i, j))}"]
-            lines += [f"grad {labels.short(weights.gradients.item(i, j))}"]
-            colour = self._scale.colours(size)[0] if size else FAINT
-            width = 0.4 + (5 if in_layer < 20 else 3) * self._scale.share(size) ** 2
-            self._graph.edge(
-                tail,
-                head,
-                color=colour,
-                penwidth=f"{width:.2f}",
-                dir="none",
-                tooltip=labels.plain(*lines),
-            )
-            if in_layer <= MOST_LABELLED_EDGES:
-                self._labels[depth].append((labels.plain(*lines), start, end))
-
-    def _label_edges(self, edges: list[tuple[str, np.ndarray, np.ndarray]]) -> None:
-        look = {"shape": "box", "style": "filled", "fillcolor": PAPER, "color": FAINT}
-        for (label, _, _), at in zip(edges, _spread([e[1:] for e in edges], []), strict=False):
-            self._text(label, at, **look, margin="0.04,0.02", height="0")
+    def _line(self, edge: _Edge, in_layer: int) -> dict[str, str]:
+        size, (value, gradient) = abs(edge.gradient), self._plan.label(edge)
+        if not self._has("weights", edge.depth):
+            return {"color": FAINT, "dir": "none", "tooltip": labels.plain(value)}
+        width = 0.4 + (5 if in_layer < 20 else 3) * self._scale.share(size) ** 2
+        return {
+            "color": self._scale.colours(size)[0] if size else FAINT,
+            "penwidth": f"{width:.2f}",
+            "dir": "none",
+            "tooltip": labels.plain(value, gradient),
+        }
 
 
-def _spread(
-    edges: list[tuple[np.ndarray, np.ndarray]], taken: list[np.ndarray]
-) -> list[np.ndarray]:
-    """A place on each edge such that no two labels meet. None at all, if there is no room."""
-    if not edges:
-        return taken
-    start, end = edges[0]
-    straight = np.isclose(start, end).any()  # slanting edges cross in the middle
-    off_centre = [0.33, 0.67, 0.25, 0.75]
-    for share in [0.5, *off_centre] if straight else [*off_centre, 0.5]:
-        at = start + share * (end - start)
-        clear = all((abs(at - other) > LABEL).any() for other in taken)
-        if clear and (places := _spread(edges[1:], [*taken, at])):
-            return places
-    return []
+def _covers(centre: np.ndarray, size: np.ndarray, start: np.ndarray, end: np.ndarray) -> bool:
+    """Whether a box lies on the line through two points."""
+    normal = (end - start)[::-1] * [1, -1]
+    return bool(abs(normal @ (centre - start)) < abs(normal) @ size / 2)
+
+
+def _width(text: str) -> float:
+    """How wide a line of Helvetica at 14 points is, or a little more."""
+    wide = sum(c in "MWmw@%" or unicodedata.east_asian_width(c) == "W" for c in text)
+    return 7.8 * len(text) + 6.5 * wide + 2.5 * sum(map(str.isupper, text))

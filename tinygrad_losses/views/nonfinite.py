@@ -7,6 +7,7 @@ import numpy as np
 from .._text import number, printable
 from ..engine.graph import Node
 from ..engine.operands import can_broadcast
+from ..formulas.printer import as_text
 from .trace import Step, Trace
 
 _OTHERWISE = (
@@ -54,8 +55,8 @@ def going_back(trace: Trace, step: Step, after_where: bool, known: str) -> tuple
     else:
         parts = [
             f"Going back, {printable(step.op)} made the first {kind} gradient, in "
-            f"{trace.equation(step.output)}: its local derivative, {trace.formula(step)}, is not "
-            f"finite{_at(step.output, bad)}.",
+            f"{trace.equation(step.output)}: its local derivative, "
+            f"{printable(as_text(trace.formula(step)))}, is not finite{_at(step.output, bad)}.",
             step.output.origin.op.about.domain or _OTHERWISE,
         ]
     if after_where and bad.shape == step.upstream.shape and not step.upstream[bad].any():

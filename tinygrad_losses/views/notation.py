@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._text import number
+from .._text import BLANK, number
 
 LONGEST_VECTOR, MOST_COLUMNS, MOST_ROWS = 10, 6, 4
 
@@ -25,7 +25,9 @@ def lines(array: np.ndarray, digits: int = 4) -> list[str]:
         return [summary(array, digits)]
     if array.ndim == 0:
         return [number(array[()], digits)]
-    cells = [[number(x, digits) for x in row] for row in np.atleast_2d(array)]
+    cells = [
+        [BLANK if x is None else number(x, digits) for x in row] for row in np.atleast_2d(array)
+    ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return [f"[{', '.join(map(str.rjust, row, widths))}]" for row in cells]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 # Pages map these to their own light and dark colours; see _page.css.
 INK, MUTED, FAINT, HEAD, PAPER = "#1f2933", "#5c6670", "#c3c9d0", "#eef1f4", "#ffffff"
-BACKWARD, ALARM = "#a34e00", "#c4162a"
+FORWARD, BACKWARD, ALARM = "#1a7340", "#a34e00", "#c4162a"
 
 # Cynthia Brewer's yellow-green-blue. It darkens steadily, so it needs no colour vision.
 _RAMP = np.array(

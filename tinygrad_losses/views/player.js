@@ -39,6 +39,28 @@ function fitText(frame) {
   pane.scrollTop = 0;
 }
 
+// Whatever is still out of sight, a key brings in before it goes on to another step.
+function scrollText(sign) {
+  const pane = frames[position].parentElement;
+  const scrolled = (element, side, length) => {
+    const before = element[side];
+    element[side] += 0.8 * sign * length;
+    return Math.abs(element[side] - before) > 2;
+  };
+  const { top, bottom } = pane.getBoundingClientRect();
+  const inSight = [...frames[position].querySelectorAll("dd")].filter((row) => {
+    const box = row.getBoundingClientRect();
+    return box.bottom > top && box.top < bottom;
+  });
+  return inSight.some((row) => scrolled(row, "scrollLeft", row.clientWidth))
+    || scrolled(pane, "scrollTop", pane.clientHeight);
+}
+
+function move(by) {
+  if (scrollText(by)) pause();
+  else go(position + by);
+}
+
 const wholeScale = () => {
   const { width, height } = svg.viewBox.baseVal;
   return Math.min((graph.offsetWidth - 4) / width, (graph.offsetHeight - 4) / height);
@@ -96,10 +118,8 @@ function visit(steps) {
   go(steps.includes(position) ? steps[(steps.indexOf(position) + 1) % steps.length] : inThisPass ?? steps[0]);
 }
 
-const MOVES = {
-  ArrowRight: 1, ArrowDown: 1, PageDown: 1, " ": 1, End: Infinity,
-  ArrowLeft: -1, ArrowUp: -1, PageUp: -1, Home: -Infinity,
-};
+const JUMPS = { ArrowRight: 1, ArrowLeft: -1, End: Infinity, Home: -Infinity };
+const MOVES = { ArrowDown: 1, PageDown: 1, " ": 1, ArrowUp: -1, PageUp: -1 };
 const VIEWS = { "+": () => magnify(1.25), "=": () => magnify(1.25), "-": () => magnify(0.8), 0: toggleOverview };
 const fromAddress = () => go((parseInt(location.hash.slice(1)) || 1) - 1);
 
@@ -108,7 +128,8 @@ byId("back").onclick = () => go(position - 1);
 byId("play").onclick = () => (timer === null ? play() : pause());
 addEventListener("keydown", (event) => {
   if (event.altKey || event.ctrlKey || event.metaKey) return;
-  if (event.key in MOVES) go(position + (event.key === " " && event.shiftKey ? -1 : MOVES[event.key]));
+  if (event.key in MOVES) move(event.key === " " && event.shiftKey ? -1 : MOVES[event.key]);
+  else if (event.key in JUMPS) go(position + JUMPS[event.key]);
   else if (svg && event.key in VIEWS) VIEWS[event.key]();
   else return;
   event.preventDefault();

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from .._pages import page
 from . import documents
-from .diagram import dot_source, node_ids
+from .diagram import Diagram, node_ids
 from .findings import diagnose
 from .folding import Folding
+from .labels import Look
 from .render import NoGraphvizError, TooLargeError, render
 from .trace import Step
 from .worked import Frame
@@ -16,7 +17,7 @@ def player(folding: Folding, title: str, passes: dict[str, list[Frame]]) -> str:
     """The page's HTML. Where the graph cannot be drawn, the page says why and has the steps."""
     svg = excuse = ""
     try:
-        svg = render(dot_source([folding]), "svg").decode()
+        svg = render(Diagram([folding], Look()).source(), "svg").decode()
         svg = svg[svg.index("<svg") :].replace(' xlink:href=" "', "")  # the cells are no links
     except (TooLargeError, NoGraphvizError) as problem:
         excuse = str(problem)

@@ -6,8 +6,9 @@ import shutil
 import subprocess
 import sys
 
-PNG_DPI = 144
+PNG_DPI, LEAST_DPI = 144, 72  # sharp on a slide; just readable
 LARGEST_PNG = 32_767  # pixels on a side: Cairo's limit
+MOST_PIXELS = 64_000_000  # each takes 4 bytes while it is drawn
 
 # Graphviz is not safe in threads and writes straight to stderr, so it gets a process of its own.
 _BUNDLED_DOT = """
@@ -28,8 +29,7 @@ class TooLargeError(ValueError):
 def render(source: str, format: str) -> bytes:
     """The picture as the bytes of an SVG, PNG or PDF file."""
     if format == "png":
-        _check_pixels(render(source, "plain"))
-        source = source.replace("{", f"{{ dpi={PNG_DPI};", 1)  # sharp on a slide
+        source = source.replace("{", f"{{ dpi={_resolution(render(source, 'plain'))};", 1)
     command = _dot()
     done = subprocess.run([*command, f"-T{format}"], input=source.encode(), capture_output=True)
     if done.returncode:
@@ -52,11 +52,14 @@ def _dot() -> list[str]:
     return [sys.executable, "-P", "-c", _BUNDLED_DOT]
 
 
-def _check_pixels(layout: bytes) -> None:
-    """A layout in Graphviz's plain format opens with its width and height in inches."""
-    width, height = (round((float(inches) + 0.5) * PNG_DPI) for inches in layout.split()[2:4])
-    if max(width, height) > LARGEST_PNG:
+def _resolution(layout: bytes) -> int:
+    """Dots per inch. A layout in Graphviz's plain format opens with its size in inches."""
+    width, height = (float(inches) + 0.5 for inches in layout.split()[2:4])
+    dpi = min(PNG_DPI, LARGEST_PNG / max(width, height), (MOST_PIXELS / (width * height)) ** 0.5)
+    if dpi < LEAST_DPI:
         raise TooLargeError(
-            f"this picture would be about {width:,} × {height:,} px, and a PNG can be drawn only "
-            f'up to {LARGEST_PNG:,} on a side; save it as .svg or .pdf, or use detail="named"'
+            f"to be read, this picture needs {width * LEAST_DPI:,.0f} × {height * LEAST_DPI:,.0f} "
+            f"px, and a PNG can have {LARGEST_PNG:,} on a side and {MOST_PIXELS:,} in all; save it "
+            "as .svg or .pdf"
         )
+    return int(dpi)

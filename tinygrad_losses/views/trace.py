@@ -8,14 +8,15 @@ from itertools import takewhile
 
 import numpy as np
 
-from .._text import Names, printable
+from .._text import Names, Sentence, printable
 from ..engine.backprop import apply_rule, backpropagate, match_input, seed_for
 from ..engine.graph import Node, identical, topological_order
 from ..engine.op import Rule
 from ..formulas import operations
 from ..formulas.evaluation import simplified
+from ..formulas.names import Verbatim, as_letter
 from ..formulas.printer import as_text
-from ..formulas.tree import Formula, literal, symbol
+from ..formulas.tree import Formula, call, literal, substituted, symbol
 from ..losses.reduction import WorkingName
 from .naming import Variables
 
@@ -80,6 +81,7 @@ class Trace:
                 if isinstance(x, Node) and not x.origin.inputs:
                     self.values[x] = seen
         self._name_everything(variables or Variables(look=False))
+        self._keep_names_apart()
 
     def _listen(self, node: Node, position: int, g: np.ndarray) -> np.ndarray:
         origin, rule = node.origin, node.origin.rule(position)
@@ -134,6 +136,22 @@ class Trace:
             else:
                 self.names[node] = names.numbered("t" if node.origin.inputs else "x")
 
+    def _keep_names_apart(self) -> None:
+        """W2 and W_2 would be typeset alike, so where both occur they stay as they are typed."""
+        self._all_names = {*self.names.values(), *self.constants.values()}
+        letters = Counter(map(as_letter, self._all_names))
+        alike = {
+            name: Verbatim(name)
+            for name in self._all_names
+            if (letter := as_letter(name)) and letters[letter] > 1
+        }
+        self.names = {node: alike.get(name, name) for node, name in self.names.items()}
+        self.constants = {key: alike.get(name, name) for key, name in self.constants.items()}
+
+    def sentence(self, text: str) -> Sentence:
+        """Our own words about this graph."""
+        return Sentence(text, self._all_names)
+
     def inputs(self, node: Node) -> list[Formula]:
         """How each input of an operation is written."""
         return [
@@ -149,11 +167,19 @@ class Trace:
         """How a tensor was made, as in "error = q - y"."""
         return f"{self.names[node]} = {as_text(operations.written(node.origin, self.inputs(node)))}"
 
-    def formula(self, step: Step) -> str:
-        """A step's formula with this graph's names in it. `g` stays: the incoming gradient."""
-        y, inputs = symbol(self.names[step.output]), self.inputs(step.output)
-        formula = operations.derivative(step.output.origin, step.position, y, inputs)
-        return printable(as_text(simplified(formula)))
+    def derivative(self, step: Step, y: Formula, inputs: list[Formula], g: Formula) -> Formula:
+        """The formula that holds in one step, for an output, inputs and gradient written so."""
+        origin, position = step.output.origin, step.position
+        formula = operations.formula_for(origin, position)
+        if "I" in self._all_names and origin.op.about.gives == "log distribution":
+            formula = substituted(formula, {"I": call("eye", literal(step.input.shape[-1]))})
+        y = operations.aligned(y, origin, position)
+        return simplified(operations.derivative(formula, origin, position, y, inputs, g))
+
+    def formula(self, step: Step) -> Formula:
+        """The same with this graph's names in it. `g` stays: the incoming gradient."""
+        y = symbol(self.names[step.output])
+        return self.derivative(step, y, self.inputs(step.output), symbol("g"))
 
 
 def _shortened(name: object) -> str:

@@ -9,21 +9,29 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._text import number, printable
+from .._text import printable
+from ..checking.agreement import disagreement
 from ..engine.graph import Node
+from ..engine.isolation import is_ours
 from ..formulas import operations
-from ..formulas.tree import Formula, array, call, literal, parse, sign, symbol
-from . import local, notation
-from .chain import Chain, added
+from ..formulas.evaluation import simplified
+from ..formulas.printer import binding
+from ..formulas.tree import Formula, array, call, literal, operator, parse, sign, symbol, words
+from . import arithmetic, local, notation
+from .arithmetic import IS, as_typed
+from .chain import Chain, Equation, added, summed
+from .derivation import Derivation
 from .documents import Passage, Piece, Row
 from .findings import Finding, diagnose
 from .folding import Folding
 from .glossary import Glossary
+from .remarks import Remarks
 from .trace import Step
 
 T = TypeVar("T")
 LONGEST = 100  # passages in either pass; of more, only the two ends are shown
-IS = sign("=")
+MOST_USERS = 6  # of a tensor; with more, its rule is not written out
+ZERO_WINS = Row("note", ("Here 0 times inf, or times NaN, is taken to be 0.",))
 
 
 @dataclass(eq=False)
@@ -40,6 +48,7 @@ class Solution:
     def __init__(self, folding: Folding) -> None:
         self.folding, self.findings = folding, diagnose(folding.trace)
         self._trace, self._chain = folding.trace, Chain(folding)
+        self._remarks = Remarks(self._chain)
         self._arrivals: dict[Node, list[Step]] = defaultdict(list)
         for step in self._trace.steps:
             self._arrivals[step.input].append(step)
@@ -85,19 +94,33 @@ class Solution:
             lines = [(symbol(name), IS, array(values[name])) for name in names[: LONGEST // 5]]
             if len(names) > len(lines):
                 lines.append((f"and {len(names) - len(lines):,} more",))  # type: ignore[arg-type]
-            rows += [Row("" if i else f"{role}s", line) for i, line in enumerate(_packed(lines))]
+            rows += [
+                as_typed("" if i else f"{role}s", line) for i, line in enumerate(_packed(lines))
+            ]
         return Frame("what is given", rows, leaves)
 
     def making(self, node: Node) -> Frame:
         """How one tensor is computed."""
-        name, formula = self._trace.names[node], self._chain.typeset(self.folding.expression[node])
-        rows = [Row("formula", (symbol(name), IS, formula)), *self._with_numbers(formula)]
-        rows.append(Row("value", (symbol(name), IS, array(self._trace.values[node]))))
-        return Frame(f"compute {name}", rows, [node])
+        name, value = self._trace.names[node], self._trace.values[node]
+        equation = Equation(symbol(name), self.folding.expression[node], value)
+        rows = [*self._worked("formula", equation), Row("value", (symbol(name), IS, array(value)))]
+        return Frame(f"compute {name}", _notes_last(rows), [node])
 
-    def _with_numbers(self, formula: Formula) -> list[Row]:
-        filled = self._chain.with_numbers(formula)
-        return [Row("numbers", (IS, filled))] if filled and filled.parts else []
+    def _worked(self, label: str, equation: Equation, step: Step | None = None) -> list[Row]:
+        """An equation in symbols, and then in numbers."""
+        left, formula, value = equation
+        filled = self._chain.with_numbers(formula := self._chain.typeset(formula))
+        lines = [filled] if formula.symbols() else []
+        if step and (product := _product_in_numbers(step)):
+            # For arrays, the local derivative is worked out first.
+            lines.insert(0 if step.stretched.ndim else 1, self._chain.typeset(product))
+        numbers = arithmetic.numbers(lines, value)
+        if step and not numbers:
+            numbers = [
+                Row("numbers", (self._chain.gradient(step.output), IS, array(step.upstream)))
+            ]
+        notes = [ZERO_WINS] if arithmetic.needs_zero_to_win(filled, value) else []
+        return [as_typed(label, (left, IS, formula)), *numbers, *notes]
 
     # Backward
 
@@ -120,77 +143,59 @@ class Solution:
     def _step_back(self, step: Step) -> Frame:
         chain, trace, x = self._chain, self._trace, step.input
         siblings, name = self._arrivals[x], trace.names[x]
-        rule = chain.typeset(chain.through(step, chain.gradient(step.output)))
-        summed = step.stretched.shape != step.contribution.shape
-        left: Piece = chain.gradient(x) if len(siblings) == 1 else "this part"
+        rule = chain.in_full(chain.through(step, chain.gradient(step.output)), x.shape)
+        left = chain.gradient(x) if len(siblings) == 1 else words("this part")
         rows = [self._equation(step.output), *_in_general(step, trace.formula(step))]
-        rows += [
-            Row("rule", ("each copy" if summed else left, IS, rule)),
-            *self._numbers(step, rule),
-        ]
-        if summed:
+        if step.stretched.shape != step.contribution.shape:
             shapes = f"from {step.contribution.shape} to {step.stretched.shape}"
             text = f"{name} was stretched {shapes}, so its copies' gradients are summed."
             rows.append(Row("broadcast", (text,)))
-        rows.append(Row("result", (left, IS, array(step.contribution))))
-        if len(siblings) > 1 and step is siblings[-1]:
-            parts = _sum([s.contribution for s in siblings])
-            rows.append(
-                Row("sum", (f"{name} was used {len(siblings):,} times, so its parts add up.",))
-            )
-            rows.append(Row("", (chain.gradient(x), IS, *parts, array(trace.gradients[x]))))
-        title = f"back through {printable(step.op)} to {name}"
-        return Frame(title, rows + self._remark(step), [x], [step])
-
-    def _numbers(self, step: Step, rule: Formula) -> list[Row]:
-        """The rule with its numbers. For arrays, the local derivative is worked out first."""
-        g = array(step.upstream)
-        incoming = [Row("numbers", (self._chain.gradient(step.output), IS, g))]
-        if not (notation.fits(step.upstream) and rule.kind != "derivative"):
-            return incoming
-        if operations.mentions_gradient(step.rule) or not step.stretched.ndim:
-            return self._with_numbers(rule) or incoming
-        if (slopes := local.slopes(step)) is not None:
-            same = slopes.size and (slopes == slopes.flat[0]).all() and g.kind == "array"
-            slope = array(slopes.flat[0] if same else slopes)
-            return [
-                Row(
-                    "numbers",
-                    (
-                        IS,
-                        g,
-                        sign("⊙" if g.kind == slope.kind == "array" else "*"),
-                        _bracketed(slope),
-                    ),
-                )
-            ]
-        if (jacobian := local.jacobian(step)) is not None:
-            return [Row("numbers", (IS, array(step.upstream.ravel()), sign("@"), array(jacobian)))]
-        return incoming
+        rows += self._worked("rule", Equation(left, rule, step.contribution), step)
+        rows += [Row("result", (left, IS, array(step.contribution))), *_notes_on([step])]
+        rows = _notes_last(rows)
+        if step is siblings[-1]:
+            if len(siblings) > 1:
+                text = f"{name} was used {len(siblings):,} times, so its parts add up."
+                rows += [
+                    Row("sum", (text,)),
+                    self._total("", x, [s.contribution for s in siblings]),
+                ]
+            rows += self._remarks.on(x)
+        return Frame(f"back through {printable(step.op)} to {name}", rows, [x], [step])
 
     def gradient_of(self, x: Node) -> Frame:
         """One shown tensor's gradient, from those of all the shown tensors that use it."""
-        chain, flows = self._chain, self.folding.flows[x]
-        users, gradient = list(flows)[:6], chain.gradient(x)
+        flows = self.folding.flows[x]
+        users = list(flows)[:MOST_USERS]
         rows = [self._equation(user, "" if i else "used in") for i, user in enumerate(users)]
         if len(users) == len(flows):
-            rule, letters = chain.abbreviate(added(chain.term(y, x) for y in users), users)
-            rows.append(Row("rule", (gradient, IS, rule := chain.typeset(rule))))
-            rows += [Row("with", (letter, IS, chain.typeset(value))) for letter, value in letters]
-            rows += self._with_numbers(rule)
+            derivation = Derivation(self._chain, x, users)
+            for letter, expression, value in derivation.letters:
+                right = self._chain.typeset(expression)
+                rows.append(as_typed("with", (letter, IS, right, IS, array(value))))
+            for stage in derivation.stages[:-1]:
+                rows += self._worked("rule", stage)
+                rows.append(Row("result", (stage.left, IS, array(stage.value))))
+            rows += [*self._worked("rule", derivation.stages[-1]), *_notes_on(derivation.steps)]
         else:
-            rows.append(
-                Row("", (f"and in {len(flows) - len(users):,} more. All their parts add up.",))
-            )
-        parts = _sum(list(flows.values())) if len(flows) > 1 else ()
-        rows.append(Row("result", (gradient, IS, *parts, array(self._trace.gradients[x]))))
-        steps = self._arrivals[x]
-        rows += self._remark(steps[0]) if len(steps) == 1 else []
-        return Frame(f"the gradient of {self._trace.names[x]}", rows, [x], steps)
+            more = f"and in {len(flows) - len(users):,} more. All their parts add up."
+            rows.append(Row("", (more,)))
+        rows = _notes_last([*rows, self._total("result", x, list(flows.values()))])
+        title = f"the gradient of {self._trace.names[x]}"
+        return Frame(title, rows + self._remarks.on(x), [x], self._arrivals[x])
+
+    def _total(self, label: str, x: Node, parts: list[np.ndarray]) -> Row:
+        """A gradient, with its parts written out as "a + b =" if they are short."""
+        gradient, total = self._chain.gradient(x), self._trace.gradients[x]
+        if len(parts) > 1 and total.ndim < 2 and len(parts) * total.size <= 12:
+            terms = added(map(array, parts))
+            if digits := arithmetic.digits_for(terms, total):
+                return Row(label, (gradient, IS, terms, IS, array(total)), digits)
+        return Row(label, (gradient, IS, array(total)))
 
     def _equation(self, node: Node, label: str = "operation") -> Row:
         formula = self._chain.typeset(self.folding.expression[node])
-        return Row(label, (symbol(self._trace.names[node]), IS, formula))
+        return as_typed(label, (symbol(self._trace.names[node]), IS, formula))
 
     def _conclusion(self) -> Frame:
         trace = self._trace
@@ -201,51 +206,64 @@ class Solution:
             rows.append(Row("", (f"and {len(leaves) - LONGEST:,} more",)))
         return Frame("the gradients", rows)
 
-    @np.errstate(all="ignore")
-    def _remark(self, step: Step) -> list[Row]:
-        """The famous q - y, pointed out where the numbers show it."""
-        origin, g = step.output.origin, step.upstream
-        if origin.op.about.gives != "log distribution" or not g.size or (g > 0).any():
-            return []
-        weights = -g.sum(axis=-1, keepdims=True)
-        q, y, weight = np.exp(origin.result), -g / weights, weights.flat[0]
-        if not np.allclose(step.contribution, weight * (q - y), rtol=1e-4, atol=1e-6 * weight):
-            return []
-        scaled = "q - y" if np.isclose(weight, 1) else f"{number(weight)} * (q - y)"
-        softmax = call("softmax", self.folding.written(step.input))
-        return [
-            Row("notice", (f"this is {scaled}, the prediction less the target:",)),
-            Row("", (symbol("q"), IS, softmax, IS, array(q))),
-            Row("", (symbol("y"), IS, array(y))),
-        ]
+
+def _product_in_numbers(step: Step) -> Formula | None:
+    """The incoming gradient times the local derivative, both as the engine has them."""
+    origin, sign = step.output.origin, local.product_sign(step)
+    if not (sign and notation.fits(step.upstream) and notation.fits(step.stretched)):
+        return None
+    g = array(step.upstream)
+    if sign == "@":
+        jacobian = local.jacobian(step)
+        return None if jacobian is None else operator("@", g, array(jacobian))
+    slopes = step.apply(np.ones_like(step.upstream))
+    is_uniform = slopes.shape == step.upstream.shape and len(np.unique(slopes)) == 1
+    slope = array(slopes.flat[0] if is_uniform else slopes)
+    product = operator("*", operations.aligned(g, origin, step.position), slope)
+    if step.stretched.shape == step.contribution.shape:
+        return product
+    return summed(g if is_uniform and slopes.flat[0] == 1 else product, step)
 
 
-def _in_general(step: Step, particular: str) -> list[Row]:
+def _in_general(step: Step, particular: Formula) -> list[Row]:
     """A rule in its own symbols, as in "for y = log(x), dy/dx = 1 / x", where that helps."""
     origin, formula = step.output.origin, parse(printable(step.formula))
-    names = operations.input_symbols(origin.op, step.rule)
-    if particular == printable(step.formula) or not all(map(str.isidentifier, names)):
+    names, (g, y) = operations.input_symbols(origin.op, step.rule), operations.ends(step.rule)
+    special = operations.special_case(origin, step.position)
+    is_a_batch = special and origin.op.about.gives
+    if special and special.formulas and not is_a_batch:
+        return []  # the usual formula does not hold here
+    if particular == simplified(formula) or not all(map(str.isidentifier, names)):
         return []
-    (g, y), x = operations.ends(step.rule), symbol([*names[step.position :], "x"][0])
+    if is_ours(origin.op.forward) and set(formula.symbols()) - {*names, g, y, "I"}:
+        return []  # it would need more symbols than it saves
     symbols, written = [*map(symbol, names)], origin.op.about.written
+    x = [*symbols[step.position :], symbol("x")][0]
     made = symbol(y), IS, parse(written) if written else call(printable(step.op), *symbols)
     if operations.mentions_gradient(step.rule):
         return [
             Row("in general", ("if", *made, "has gradient", symbol(g), "then", x, "gets", formula))
         ]
-    return [
-        Row("in general", (*made, "has", Formula("derivative", None, (symbol(y), x)), IS, formula))
-    ]
+    slope = Formula("brackets", None, (formula,)) if binding(formula) == 1 else formula
+    pieces = *made, "has", Formula("derivative", None, (symbol(y), x)), IS, slope
+    return [Row("in general", ("for one row,", *pieces) if is_a_batch else pieces)]
 
 
-def _sum(parts: list[np.ndarray]) -> tuple[Piece, ...]:
-    """The terms written out as "a + b =", if they are short."""
-    short = all(p.ndim < 2 and notation.fits(p) for p in parts) and sum(p.size for p in parts) <= 12
-    return (added(map(array, parts)), IS) if short else ()
+def _notes_on(steps: list[Step]) -> list[Row]:
+    """What is done at a kink, a tie or a batch, and whether a user's own formula is false."""
+    notes = []
+    for step in steps:
+        origin = step.output.origin
+        if special := operations.special_case(origin, step.position):
+            notes.append(special.says if len(steps) == 1 else f"In {step.op}: {special.says}")
+        elif not is_ours(origin.op.forward) and notation.fits(step.upstream):
+            notes.append(disagreement(origin, step.position))
+    return [Row("note", (note,)) for note in notes if note]
 
 
-def _bracketed(x: Formula) -> Formula:
-    return Formula("brackets", None, (x,)) if x.kind == "number" and x.head < 0 else x
+def _notes_last(rows: list[Row]) -> list[Row]:
+    notes = dict.fromkeys(row for row in rows if row.label == "note")
+    return [*(row for row in rows if row.label != "note"), *notes]
 
 
 def _packed(lines: list[tuple[Formula, Formula, Formula]]) -> list[tuple[Piece, ...]]:

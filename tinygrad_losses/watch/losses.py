@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.graph import Node
-from ..engine.ops import elementwise, softmax
+from ..engine.ops import elementwise, softmax, terms
 from ..engine.ops.reductions import MATRIX_PRODUCTS
 from ..losses.diagnosis import ONE_COLUMN, SWAPPED, gives, look_swapped, maker, sums_to_one, values
 from .warning import warn
@@ -17,6 +17,7 @@ _ON_CLASSES = {"cross_entropy", "kl_loss", "focal_loss", "nll_loss", "hinge_loss
 _SYMMETRIC = {"mae_loss", "mse_loss", "huber_loss", "gaussian_nll_loss"}
 _LOGARITHMS = {
     elementwise.log, elementwise.log1p, elementwise.log2, elementwise.log10, elementwise.xlogy,
+    terms.p_log_q, terms.loss_if_0, terms.loss_if_1,
     elementwise.softplus, softmax.log_softmax_op, softmax.logsumexp_op,
 }  # fmt: skip
 

@@ -29,7 +29,7 @@ clone = define_op(
     numpy="np.array(x)",
     means="makes a copy",
 )
-detach = define_op("detach", lambda x: x.copy(), None, numpy="np.array(x)")
+detach = define_op("detach", lambda x: x.copy(), None, numpy="np.array(x)", means="makes a copy")
 
 
 def astype(x: Like[T], dtype: DTypeLike) -> T:
@@ -44,6 +44,7 @@ reshape_op = define_op(
     lambda x, shape: x.reshape(shape),
     Rule("reshape(g, x.shape)", lambda g, y, x, shape: reshape(g, x.shape)),
     numpy="x.reshape(shape)",
+    means="puts the same elements, row by row, into another shape, where -1 is whatever fits",
     role="moves",
 )
 reverse_op = define_op(
@@ -61,6 +62,7 @@ transpose_op = define_op(
         "transpose(g, argsort(axes))", lambda g, y, x, axes: transpose(g, np.argsort(axes).tolist())
     ),
     numpy="x.transpose(axes)",
+    means="puts the axes in the given order",
     role="moves",
 )
 
@@ -115,7 +117,7 @@ def np_place(x: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
 pick = define_op(
     "pick",
     np_pick,
-    Rule("one_hot(label)", lambda g, y, x, label: place(g, label, classes=x.shape[-1])),
+    Rule("one_hot(label, classes)", lambda g, y, x, label: place(g, label, classes=x.shape[-1])),
     None,
     means="takes from each row the entry at its label, counting from 0",
 )
@@ -135,6 +137,7 @@ concatenate_op = define_op(
     lambda *parts, axis: np.concatenate(parts, axis),
     None,
     numpy="np.concatenate([parts], axis=axis)",
+    means="lays arrays end to end",
     role="joins",
 )
 stack_op = define_op(
@@ -142,6 +145,7 @@ stack_op = define_op(
     lambda *parts, axis: np.stack(parts, axis),
     None,
     numpy="np.stack([parts], axis=axis)",
+    means="lays arrays side by side, along a new axis",
     role="joins",
 )
 

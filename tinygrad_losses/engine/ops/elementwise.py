@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ..about import Description
+from ..about import Description, Special
 from ..hints import Like, T
 from ..op import Op, Rule, define_op
 from ..operands import floating
@@ -43,6 +43,9 @@ power = _infix(
     Rule("b * a**(b - 1)", _power_by_base),
     # 0**b is constant too, so there log(1) stands in for log(0).
     Rule("y * log(a)", lambda g, y, a, b: g * y * log(a + (a == 0))),
+    special=Special(
+        "a == 0", "A power of 0 is taken to be constant.", {1: "y * log(where(a == 0, 1, a))"}
+    ),
     role="misfit",
     domain="The power overflows, or its base is 0 or negative where that is not allowed. Keep the "
     "base positive and moderate.",
@@ -195,19 +198,36 @@ invert = define_op("not", np.invert, None, written="~x", numpy="~x")
 # Functions with a kink. At the kink itself they follow PyTorch.
 
 _FLAT = Rule("0", lambda g, y, x: np.zeros(x.shape, g.dtype))
-floor = define_op("floor", np.floor, _FLAT, flat="floor is flat everywhere.")
-ceil = define_op("ceil", np.ceil, _FLAT, flat="ceil is flat everywhere.")
-round = define_op("round", np.rint, _FLAT, flat="round is flat everywhere.")
+_JUMP = "At a jump there is no slope. By convention it is 0, as on either side."
+_KINK_AT_0 = Special("x == 0", "At 0 there is a kink, and so no slope. By convention it is 0.")
+
+
+def _stepped(name: str, forward: np.ufunc, jumps: str) -> Op:
+    flat = f"{name} is flat everywhere."
+    return define_op(name, forward, _FLAT, flat=flat, special=Special(jumps, _JUMP))
+
+
+floor = _stepped("floor", np.floor, "x == y")
+ceil = _stepped("ceil", np.ceil, "x == y")
+round = _stepped("round", np.rint, "abs(x - y) == 0.5")
 sign = define_op(
     "sign",
     np.sign,
     _FLAT,
     means="is 1 above 0, -1 below it, and 0 at 0",
     flat="sign is flat everywhere. tanh is a smooth stand-in.",
+    special=Special("x == 0", _JUMP),
 )
 # The square root of a sum of squares has a kink at 0, as abs has, and not an infinite slope.
 root = _real(
-    "sqrt", np.sqrt, Rule("1 / (2 * y)", lambda g, y, x: where(y == 0, 0, g / (2 * y + (y == 0))))
+    "sqrt",
+    np.sqrt,
+    Rule("1 / (2 * y)", lambda g, y, x: where(y == 0, 0, g / (2 * y + (y == 0)))),
+    special=Special(
+        "y == 0",
+        "A length or a spread has a kink at 0. By convention its slope there is 0.",
+        {0: "where(y == 0, 0, 1 / (2 * y))"},
+    ),
 )
 abs = define_op(
     "abs",
@@ -215,6 +235,7 @@ abs = define_op(
     Rule("sign(x)", lambda g, y, x: g * sign(x)),
     role="misfit",
     doc="|x|, for each element. Its slope at 0 is 0.",
+    special=_KINK_AT_0,
 )
 relu = define_op(
     "relu",
@@ -223,6 +244,7 @@ relu = define_op(
     means="of x is x above 0, and 0 below",
     numpy="np.maximum(x, 0)",
     flat="relu is flat below 0, and no input that matters is above it.",
+    special=_KINK_AT_0,
 )
 where: Op = define_op(
     "where",
@@ -234,12 +256,22 @@ where: Op = define_op(
     numpy="np.where(mask, a, b)",
     means="takes its second input where the first holds, and its third elsewhere",
     role="branches",
+    special=Special(
+        "(mask != 0) & (mask != 1)",
+        "Any number but 0 counts as holding.",
+        {1: "mask != 0", 2: "mask == 0"},
+    ),
 )
 
 
 def _if_larger(g: Any, a: Any, b: Any) -> Any:
     """All of g where a is larger than b, and half of it at a tie."""
     return where(a == b, g / 2, where(a < b, 0, g))
+
+
+def _tie(of_a: str, of_b: str) -> Special:
+    says = "At a tie there is a kink, and so no slope. By convention each input gets half."
+    return Special("a == b", says, {0: f"({of_a}) + (a == b) / 2", 1: f"({of_b}) + (a == b) / 2"})
 
 
 maximum = define_op(
@@ -249,6 +281,7 @@ maximum = define_op(
     Rule("b > a", lambda g, y, a, b: _if_larger(g, b, a)),
     broadcasts=True,
     role="shares",
+    special=_tie("a > b", "b > a"),
     doc="The larger of a and b, element by element. A tie shares the gradient.",
 )
 minimum = define_op(
@@ -258,6 +291,7 @@ minimum = define_op(
     Rule("b < a", lambda g, y, a, b: _if_larger(g, a, b)),
     broadcasts=True,
     role="shares",
+    special=_tie("a < b", "b < a"),
     doc="The smaller of a and b, element by element. A tie shares the gradient.",
 )
 clip_op = define_op(
@@ -277,6 +311,10 @@ clip_op = define_op(
     numpy="np.clip(x, low, high)",
     means="holds its first input between the other two",
     flat="clip is flat outside its bounds.",
+    special=Special(
+        "(x == low) | (x == high)",
+        "At a bound there is a kink. By convention the bound itself counts as inside.",
+    ),
 )
 
 
@@ -298,18 +336,15 @@ def np_xlogy(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np_weigh(a, np.log(b))
 
 
-def np_xlog1py(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """a * log(1 + b), exact for tiny b, where 0 * log(0) is 0."""
-    return np_weigh(a, np.log1p(b))
-
-
-def _ratio(a: Any, b: Any) -> Any:
+def ratio(a: Any, b: Any) -> Any:
     """a / b, where 0 / 0 is 0."""
     return a / where((a == 0) & (b == 0), 1, b)
 
 
+NO_FACTOR = "A term whose factor is 0 is constant, so its slope is 0."
+
 weigh = define_op(
-    "weigh",
+    "multiply",
     np_weigh,
     Rule("x", lambda g, y, p, x: g * x),
     Rule("p", lambda g, y, p, x: g * p),
@@ -319,21 +354,12 @@ weigh = define_op(
 xlogy = define_op(
     "xlogy",
     np_xlogy,
-    Rule("log(b)", lambda g, y, a, b: g * log(b)),
-    Rule("a / b", lambda g, y, a, b: g * _ratio(a, b)),
+    Rule("log(q)", lambda g, y, p, q: g * log(q)),
+    Rule("p / q", lambda g, y, p, q: g * ratio(p, q)),
     broadcasts=True,
-    written="a * log(b)",
+    written="p * log(q)",
+    special=Special("(p == 0) & (q == 0)", NO_FACTOR, {1: "where(p == 0, 0, p / q)"}),
     role="misfit",
     domain=_LOGARITHM,
-    doc="a * log(b), which is 0 where both are 0.",
-)
-xlog1py = define_op(
-    "xlog1py",
-    np_xlog1py,
-    Rule("log(1 + b)", lambda g, y, a, b: g * log1p(b)),
-    Rule("a / (1 + b)", lambda g, y, a, b: g * _ratio(a, 1 + b)),
-    broadcasts=True,
-    written="a * log(1 + b)",
-    role="misfit",
-    domain=_LOGARITHM,
+    doc="p * log(q), which is 0 where both are 0.",
 )

@@ -41,7 +41,7 @@ def _index_rule(g: Any, y: Any, x: Any, *key: Any) -> Any:
 index_op = define_op(
     "index",
     lambda x, *key: x[key],
-    Rule("scatter(g, key, shape=x.shape)", _index_rule),
+    Rule("scatter(g, at[key], shape=x.shape)", _index_rule),
     written="x[key]",
     numpy="x[key]",
     role="moves",
@@ -50,14 +50,16 @@ scatter_op = define_op(
     "scatter",
     np_scatter,
     Rule("g[key]", lambda g, y, x, *key, shape: g[key]),
-    means="adds an array into zeros, at an index",
+    written="scatter(x, at[key], shape=shape)",
+    means="makes zeros of that shape, and adds its first input to them at an index",
 )
 overwrite_op = define_op(
     "overwrite",
     np_overwrite,
-    Rule("overwrite(g, 0, key)", lambda g, y, x, new, *key: overwrite(g, 0, key)),
+    Rule("overwrite(g, 0, at[key])", lambda g, y, x, new, *key: overwrite(g, 0, key)),
     Rule("g[key]", lambda g, y, x, new, *key: g[key]),
     broadcasts=True,
+    written="overwrite(x, new, at[key])",
     means="is its first input, with its second written in at an index",
 )
 

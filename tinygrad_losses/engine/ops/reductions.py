@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from ..about import Special
 from ..hints import Axis, Like, T
 from ..op import Op, Rule, define_op
 from ..operands import floating, operand, takes_axis
@@ -46,7 +47,7 @@ def _first_rule(position: Op) -> Rule:
         positions = np.indices(x.shape, sparse=True)[axis]
         return where(position(x, axis=axis, keepdims=True) == positions, aligned(g, x, axis), 0)
 
-    return Rule("(x == y) & (cumsum(x == y, axis) == 1)", rule)
+    return Rule("x == y", rule)
 
 
 def np_row_sum(x: np.ndarray) -> np.ndarray:
@@ -55,23 +56,35 @@ def np_row_sum(x: np.ndarray) -> np.ndarray:
     return total
 
 
-def _along(name: str, rule: Rule | None) -> Op:
+def _along(name: str, rule: Rule | None, special: Special | None = None) -> Op:
     """The array method of this name."""
     return define_op(
         name,
         lambda x, axis, keepdims: getattr(x, name)(axis, keepdims=keepdims),
         rule,
         numpy=f"x.{name}(axis=axis, keepdims=keepdims)",
+        special=special,
     )
 
 
-max_op = _along("max", Rule("x == y", _extreme_rule))
-min_op = _along("min", Rule("x == y", _extreme_rule))
+_TIE = "sum(x == y, axis=axis) > 1"
+_SHARED = Special(
+    _TIE,
+    "At a tie there is a kink. By convention the elements that tie share the gradient equally.",
+    {0: "(x == y) / sum(x == y, axis=axis, keepdims=True)"},
+)
+_TO_THE_FIRST = Special(
+    _TIE,
+    "At a tie there is a kink. By convention the first element that ties gets the whole gradient.",
+    {0: "(x == y) & (cumsum(x == y, axis=axis) == 1)"},
+)
+max_op = _along("max", Rule("x == y", _extreme_rule), special=_SHARED)
+min_op = _along("min", Rule("x == y", _extreme_rule), special=_SHARED)
 argmin_op = _along("argmin", None)
 argmax_op = _along("argmax", None)
 # Along one axis, PyTorch gives the whole gradient to the first of the elements that tie.
-first_max_op = _along("max", _first_rule(argmax_op))
-first_min_op = _along("min", _first_rule(argmin_op))
+first_max_op = _along("max", _first_rule(argmax_op), special=_TO_THE_FIRST)
+first_min_op = _along("min", _first_rule(argmin_op), special=_TO_THE_FIRST)
 mean_op = define_op(
     "mean",
     lambda x, axis, keepdims: np.add.reduce(x, axis, keepdims=keepdims) / count(x, axis),
@@ -83,7 +96,7 @@ row_sum = define_op(
     "row_sum",
     np_row_sum,
     Rule("1", lambda g, y, x: broadcast_op(g, shape=x.shape)),
-    means="is the sum of each row",
+    means="is the sum of each row, as a column",
 )
 
 
@@ -127,17 +140,18 @@ def _products_before(x: Any) -> Any:
     return products
 
 
-def _prod_rule(g: Any, y: Any, x: Any) -> Any:
-    # y / x is the product of the other elements. Multiplying those out is right at a zero too.
-    return g[..., None] * _products_before(x) * flip(_products_before(flip(x, -1)), -1)
+def others(x: Any) -> Any:
+    """The product of the rest of each element's row. Unlike y / x, it is right at a zero too."""
+    return _products_before(x) * flip(_products_before(flip(x, -1)), -1)
 
 
 prod_op = define_op(
     "prod",
     lambda x: x.prod(-1),
-    Rule("y / x", _prod_rule),
+    Rule("y / x", lambda g, y, x: g[..., None] * others(x)),
     numpy="x.prod(-1)",
     means="is the product of each row",
+    special=Special("x == 0", "A factor of 0 cannot be divided out.", {0: "others(x)"}),
 )
 cumsum_op: Op = define_op(
     "cumsum",

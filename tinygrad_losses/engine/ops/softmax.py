@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..about import Special
 from ..hints import Axis, Like, T
 from ..op import Op, Rule, define_op
 from ..operands import floating, takes_axis
@@ -19,6 +20,12 @@ from .reductions import argmax, as_rows, count, np_row_sum, row_sum
 from .sums import kept_shape
 
 _NO_CLASS = "A row has a score of +inf, or only -inf. Keep at least one finite, and none above."
+
+
+def _by_rows(formula: str) -> Special:
+    """A Jacobian is that of one row. For a batch, this formula is each row's g times its own."""
+    says = "Each row has a softmax, and so a Jacobian, of its own. The rule works row by row."
+    return Special("x.ndim > 1", says, {0: formula})
 
 
 def np_softmax(x: np.ndarray) -> np.ndarray:
@@ -43,6 +50,7 @@ softmax_op = define_op(
     Rule("diag(y) - outer(y, y)", _softmax_rule),
     means="of a row x is exp(x) / sum(exp(x))",
     gives="distribution",
+    special=_by_rows("y * (g - row_sum(g * y))"),
     domain=_NO_CLASS,
     flat="A confident softmax is flat, whether it is right or wrong. Cross-entropy on the logits "
     "avoids this, since its logarithm cancels the small factor.",
@@ -71,6 +79,7 @@ log_softmax_op = define_op(
     Rule("I - softmax(x)", _log_softmax_rule),
     means="of a row x is x - log(sum(exp(x))), the logarithm of its softmax",
     gives="log distribution",
+    special=_by_rows("g - softmax(x) * row_sum(g)"),
     role="misfit",
     domain=_NO_CLASS,
 )
@@ -94,6 +103,11 @@ logsumexp_op = define_op(
     np_logsumexp,
     Rule("softmax(x)", _logsumexp_rule),
     means="of a row x is log(sum(exp(x)))",
+    special=Special(
+        "y == -inf",
+        "A row that is all -inf has no softmax, and gets no gradient.",
+        {0: "where(y == -inf, 0, softmax(x))"},
+    ),
     role="misfit",
 )
 

@@ -19,6 +19,7 @@ broadcast_op = define_op(
     Rule("1", lambda g, y, x, shape: g),
     broadcasts=True,  # so the backward pass does the summing
     numpy="np.full(shape, x)",
+    means="repeats an array to fill a shape",
 )
 
 

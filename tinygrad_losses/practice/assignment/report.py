@@ -232,7 +232,7 @@ class Report:
         return "\n\n".join(filter(None, blocks))
 
     def _repr_html_(self) -> str:
-        return page("practice/assignment/notebook.html", report=self)
+        return page("practice/assignment/notebook.html", report=self, plain=repr(self))
 
 
 def _underlined(title: str, line: str = "-") -> str:

@@ -1,0 +1,105 @@
+"""Terms of the losses. Each is written as the textbook has it, and computed so as to stay exact."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..about import Special
+from ..op import Rule, define_op
+from .elementwise import NO_FACTOR, clip, exp, log1p, np_weigh, power, ratio, sigmoid, where, xlogy
+
+p_log_q = replace(xlogy, name="p log q")
+
+
+def np_p_log_not_q(p: np.ndarray, q: np.ndarray) -> np.ndarray:
+    """p * log(1 - q), exact for tiny q, where 0 * log(0) is 0."""
+    return np_weigh(p, np.log1p(-q))
+
+
+p_log_not_q = define_op(
+    "p log(1 - q)",
+    np_p_log_not_q,
+    Rule("log(1 - q)", lambda g, y, p, q: g * log1p(-q)),
+    Rule("-p / (1 - q)", lambda g, y, p, q: -g * ratio(p, 1 - q)),
+    broadcasts=True,
+    written="p * log(1 - q)",
+    role="misfit",
+    domain=xlogy.about.domain,
+    special=Special("(p == 0) & (q == 1)", NO_FACTOR, {1: "where(p == 0, 0, -p / (1 - q))"}),
+)
+
+# Binary cross-entropy of a logit x, for each of the two targets. sigmoid(x) is never rounded.
+
+loss_if_1 = define_op(
+    "log loss",
+    lambda x: np.logaddexp(0, -x),
+    Rule("sigmoid(x) - 1", lambda g, y, x: -g * sigmoid(-x)),
+    written="-log(sigmoid(x))",
+    numpy="np.logaddexp(0, -x)",
+    role="misfit",
+)
+loss_if_0 = define_op(
+    "log loss",
+    lambda x: np.logaddexp(0, x),
+    Rule("sigmoid(x)", lambda g, y, x: g * sigmoid(x)),
+    written="-log(1 - sigmoid(x))",
+    numpy="np.logaddexp(0, x)",
+    role="misfit",
+)
+
+# The focal loss's factor, (1 - q)**gamma.
+
+complement = define_op(
+    "1 - exp",
+    lambda x: -np.expm1(x),
+    Rule("-exp(x)", lambda g, y, x: -g * exp(x)),
+    written="1 - exp(x)",
+    numpy="-np.expm1(x)",
+)
+
+
+def _focus_rule(g: Any, y: Any, a: Any, b: float) -> Any:
+    # For b < 1 the slope at 0 is infinite. But g, which is log q, is 0 there, and so is the loss's.
+    return g * b * where(a < np.finfo(a.dtype).tiny, b < 1, a) ** (b - 1)
+
+
+focus = replace(power, rules=(Rule("b * a**(b - 1)", _focus_rule), None))
+
+
+def np_huber(x: np.ndarray, delta: float) -> np.ndarray:
+    """x² / 2 up to |x| = delta, and a straight line beyond it."""
+    slope = np.clip(x, -delta, delta)
+    y: np.ndarray = slope * (x - slope / 2)
+    return y
+
+
+huber = define_op(
+    "huber",
+    np_huber,
+    Rule("clip(x, -delta, delta)", lambda g, y, x, delta: g * clip(x, -delta, delta)),
+    written="where(abs(x) <= delta, x**2 / 2, delta * (abs(x) - delta / 2))",
+    role="misfit",
+)
+
+# pi is an input so that the working can call it by its name.
+times_2_pi = define_op(
+    "multiply",
+    lambda pi, x: 2 * pi * x,
+    None,
+    Rule("2 * pi", lambda g, y, pi, x: g * (2 * pi)),
+    written="2 * pi * x",
+    numpy="2 * pi * x",
+    role="scales",
+)
+
+column = define_op(
+    "column",
+    lambda x: x[..., None],
+    Rule("g[..., 0]", lambda g, y, x: g[..., 0]),
+    numpy="x[..., None]",
+    means="gives each number a row of its own, and it is repeated along that row to fit a matrix",
+    role="moves",
+)
