@@ -285,7 +285,7 @@ class Reader:
             elif label in ("formula", "rule"):
                 waiting.append((text, sides[1], OF_A_RULE))
             elif label == "numbers" and re.match(r"row \d+:", text):
-                self.check(text, sides[0].split(":")[1], sides[1], OF_NUMBERS)
+                self.check(text, sides[0].split(":", 1)[1], sides[1], OF_NUMBERS)
                 parts.append(sides[1])
             elif label == "numbers":  # of the rule above, or else the incoming gradient
                 if sides[0].strip():
@@ -299,7 +299,7 @@ class Reader:
                     self.conclude(label, equation, waiting)
                 waiting, parts = [], []
             elif label == "notice":
-                claim = re.match(r"this is (.*), the prediction", text)[1]
+                claim = re.match(r"this is (.*) \(the prediction", text)[1]
                 noticed = text, claim, self.last_result
         if any(label == "notice" for label, _ in rows):
             self.check(*noticed, OF_A_RULE)

@@ -126,7 +126,10 @@ def test_what_is_not_data_is_reported(read):
 def test_a_measurement_is_no_identifier(read):
     rows = [[i * 7919 % 10007, *row] for i, row in enumerate(ROWS)]
     assert not read(text(rows, ["uric acid", *HEADER])).left_out
-    assert "column 0 is used, but looks like identifiers" in str(read(text(rows, [])))
+    assert not read(text(rows, [])).notes
+    for codes in (range(1000, 2050, 7), (10**7 + i * 7919 % 10007 for i in range(150))):
+        rows = [[code, *row] for code, row in zip(codes, ROWS, strict=True)]
+        assert "column 0 is used, but looks like identifiers" in str(read(text(rows, [])))
     assert not read(text(header=[])).notes
 
 
@@ -217,3 +220,50 @@ def test_a_bad_table_gets_one_line_with_the_cause(read, name):
     with pytest.raises(ValueError, match=cause) as refusal:
         read(content, **options)
     assert "\n" not in str(refusal.value)
+
+
+COMMENTS = '# Iris, "after Fisher, 1936\n#\n  # a, b, c, d, e\n'
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", " "])
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_comments_above_and_among_the_rows_are_left_out(read, separator, end):
+    lines = text(header=[*"wxyz", "class"], separator=separator).splitlines(keepends=True)
+    lines[51:51] = ["# the second species\n", f"#{lines[1]}"]
+    data = read(f"{COMMENTS}{''.join(lines)}# the end\n".replace("\n", end))
+    assert (data.features == IRIS.features).all() and data.feature_names == tuple("wxyz")
+    assert data.left_out == ("6 comments (first on line 1)",)
+
+
+@pytest.mark.parametrize("delimiter", [",", " ", "\t", ", "])
+@pytest.mark.parametrize("above", ["", "Iris\n"])
+def test_savetxt_keeps_its_header(tmp_path, delimiter, above):
+    table, path = np.c_[IRIS.features, IRIS.labels], tmp_path / "iris.txt"
+    np.savetxt(path, table, delimiter=delimiter, header=above + delimiter.join("abcdy"))
+    data = tl.data.load_csv(path)
+    assert (data.features == IRIS.features).all() and data.feature_names == tuple("abcd")
+    assert data.label_name == "y" and "Label: y" in str(data)
+    assert tl.data.load_csv(path, drop="# a").feature_names == tuple("bcd")
+
+
+@pytest.mark.parametrize("separator", [",", "\t", " "])
+def test_a_hash_in_a_cell_or_as_the_first_name_is_data(read, separator):
+    rows = [[i + 1, *row[:4], f"type#{row[4]}"] for i, row in enumerate(ROWS)]
+    data = read("# Iris\n" + text(rows, ["#", *"wxyz", "class"], separator))
+    assert data.feature_names == tuple("wxyz") and data.class_names[0] == "type#setosa"
+    colours = [[f"#{row[4]}", *row[:4]] for row in ROWS]
+    assert len(read(text(colours, ["colour", *"wxyz"], separator), label=0).labels) == 150
+
+
+def test_a_quoted_cell_may_have_a_line_that_starts_with_a_hash(read):
+    rows = [[*row[:4], f'"{row[4]}\n# 1"'] for row in ROWS]
+    assert read(text(rows)).class_names[0] == "setosa # 1"
+    assert read(text(header=["# of legs", *HEADER[1:]])).feature_names[0] == "# of legs"
+
+
+@pytest.mark.parametrize(
+    "shape, limit", [((1_100_000, 2), "1,000,000"), ((3, 60_000), "50,000 columns")]
+)
+def test_a_table_too_long_or_too_wide_is_refused(read, shape, limit):
+    with pytest.raises(ValueError, match=f"the limit is {limit}"):
+        read((",".join("1" * shape[1]) + "\n") * shape[0])

@@ -50,6 +50,8 @@ def test_a_fork_shows_each_part_and_a_gate_says_which_input_is_which():
     x, y = leaf(3.0, "x"), leaf(2.0, "y")
     shown = wires(tl.draw(x * y + x / y, style="circuit"))
     assert {("3", "x", "2.5"), ("3", "2"), ("3", "0.5"), ("x / y",)} <= set(shown)
+    loss = tl.binary_cross_entropy(leaf(0.4, "a"), 1)
+    assert ("target * log(a)",) in wires(tl.draw(loss, style="circuit"))
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -82,7 +84,7 @@ def test_frames_only_ever_add_and_nothing_moves(engine, options):
 
 def test_frames_save_as_numbered_files_or_as_one_pdf(engine, tmp_path):
     frames = tl.draw(tl.log(leaf(4.0, "x")), style="circuit").frames
-    frames.save(tmp_path / "step.png")
+    frames[:].save(tmp_path / "step.png")
     frames.save(tmp_path / "slides.pdf")
     names = ["slides.pdf", *(f"step-0{n}.png" for n in range(1, 5))]
     assert sorted(path.name for path in tmp_path.iterdir()) == names

@@ -1,16 +1,20 @@
+import itertools
 import json
 import re
 import sys
+import tracemalloc
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import referee_study
 import scipy.stats
 from samples import assert_close
 
 import tinygrad_losses as tl
 from tinygrad_losses.losses.table import BUILT_IN, Entry
-from tinygrad_losses.study import canvas, findings, statistics, training, tuning
+from tinygrad_losses.study import canvas, cost, statistics, training, tuning
 from tinygrad_losses.study.settings import Settings
 
 IRIS = tl.data.load_iris()
@@ -18,6 +22,14 @@ IRIS = tl.data.load_iris()
 
 def quick(**options):
     return tl.study.compare(**{"steps": 20, "seeds": 6, "progress": False} | options)
+
+
+def winners(study):
+    return {(c.start, c.rate, c.measure): c.winner for c in study.comparisons}
+
+
+def table_of(features, labels):
+    return tl.data.Dataset(features, labels, tuple("abcd"[: features.shape[1]]), ("no", "yes"))
 
 
 def by_key(study):
@@ -50,7 +62,7 @@ def test_the_default_study_supports_the_three_claims(default_study):
     c = by_key(default_study)
     ordinary_shared, ordinary_tuned, _, saturated_tuned = default_study.findings[:4]
     assert "CE is faster than MSE" in ordinary_shared
-    assert "no clear difference" in ordinary_tuned
+    assert "no winner" in ordinary_tuned
     assert "CE beats MSE" in saturated_tuned
     assert c["ordinary", "tuned", "mse"].learning_rate > c["ordinary", "tuned", "ce"].learning_rate
     assert None not in c["saturated", "tuned", "ce"].steps_to_target
@@ -60,12 +72,10 @@ def test_the_default_study_supports_the_three_claims(default_study):
 def test_label_noise_favours_mae():
     """The gap is a few points, so it takes many seeds to be clear."""
     study = quick(losses=["ce", "mae"], label_noise=0.4, steps=200, seeds=200)
-    assert (
-        "MAE beats CE" in study.findings[1]
-        and "MAE beat CE in accuracy from an ordinary" in study.verdict
-    )
-    assert "wrong label does less harm" in study.verdict and "not compared" in study.verdict
-    assert any("No loss reached 95%" in finding for finding in study.findings)
+    assert winners(study)["ordinary", "tuned", "accuracy"] == "mae"
+    assert "MAE beat CE in accuracy from an ordinary" in study.verdict
+    assert "of the wrong labels, and MAE only" in study.verdict
+    assert "Speed was not compared, since only learning wrong labels by heart" in study.verdict
 
 
 def test_adam_narrows_the_gap(default_study):
@@ -76,22 +86,62 @@ def test_adam_narrows_the_gap(default_study):
     assert stuck[0] < stuck[1]
 
 
-def test_the_sentences_follow_from_the_numbers():
-    def condition(loss, steps, accuracy, seeds=8):
-        curves = [np.arange(50) >= steps] * seeds
-        return tl.study.Condition("ordinary", "tuned", loss, 1, curves, [accuracy] * seeds)
-
-    quick_ce, accurate_mae = condition("ce", 5, 0.8), condition("mae", 99, 0.9)
-    for pair in [(quick_ce, accurate_mae), (accurate_mae, quick_ce)]:
-        sentence = findings.comparison(*pair)
-        assert "CE is faster than MAE" in sentence and "5 against never" in sentence
-        assert "MAE beats CE" in sentence and "ahead by 10.0 points" in sentence
-    assert "no clear difference" in findings.comparison(quick_ce, condition("kl", 5, 0.8))
-    few = condition("ce", 5, 0.9, seeds=3), condition("mse", 9, 0.8, seeds=3)
-    assert "no clear difference" in findings.comparison(*few)
+@pytest.mark.parametrize("kind, seed", [(k, s) for k in referee_study.KINDS for s in (0, 4)])
+def test_a_winner_is_named_only_where_there_is_one(kind, seed):
+    assert referee_study.outcome(kind, seed) == (kind == "crippled")
 
 
-def test_tuning_sees_neither_the_reported_seeds_nor_their_number():
+@pytest.mark.parametrize("rare", [10, 100])
+def test_where_nothing_beats_guessing_that_comes_first_and_nothing_wins(rare):
+    rng = np.random.default_rng(0)
+    study = quick(data=table_of(rng.normal(size=(200, 4)), 1 * (np.arange(200) < rare)), steps=100)
+    assert study.baseline == 1 - rare / 200 and set(winners(study).values()) == {None}
+    assert study.verdict.startswith("No loss did clearly better than the baseline")
+    assert re.search(rf"baseline +{study.baseline:.1%}", str(study))
+    assert ("Balanced" in str(study)) == (rare == 10)
+
+
+def test_balanced_accuracy_counts_each_class_alike():
+    rng, labels = np.random.default_rng(0), 1 * (np.arange(200) < 40)
+    data = table_of(rng.normal(size=(200, 2)) + labels[:, None], labels)
+    run = training.Run("ordinary", 0.3, 0)
+    (outcome,) = training.train(data, Settings(), tl.cross_entropy, [run], lambda steps: None)
+    (a, b), (c, d) = outcome.confusion
+    assert outcome.balanced_accuracy == (a / (a + b) + d / (c + d)) / 2 < outcome.test_accuracy
+
+
+def test_with_label_noise_tuning_does_no_harm():
+    study = quick(label_noise=0.3, steps=200, seeds=30)
+    c = {key: np.mean(condition.test_accuracy) for key, condition in by_key(study).items()}
+    assert all(c[s, "tuned", loss] > c[s, "shared", loss] - 0.015 for s, _, loss in c)
+    assert winners(study)["ordinary", "tuned", "accuracy"] is None
+
+
+def test_the_verdict_and_the_findings_claim_just_what_the_table_holds():
+    study = quick(losses=list(BUILT_IN), optimizer="adam", label_noise=0.4, steps=200, seeds=30)
+    titles = {entry.title: name for name, entry in BUILT_IN.items()}
+    won = {
+        (c.start, c.rate, c.winner, *{*c.losses} - {c.winner})
+        for c in study.comparisons
+        if c.winner
+    }
+    claims = 0
+    for paragraph in str(study).split("\n\n")[:2]:
+        text = " ".join(paragraph.split())
+        start = re.search(r"from an? (\w+) start", text)[1]
+        for sides in re.findall(r"(?:^|\. )([^.]*) beat (.*?) in accuracy", text):
+            ahead, behind = ([titles[x] for x in re.split(", | and ", side)] for side in sides)
+            assert all((start, "tuned", a, b) in won for a in ahead for b in behind)
+            claims += 1
+    for finding in study.findings:
+        start, _, rate = finding.lower().split()[:3]
+        for a, b in re.findall(r"[:.] ([^.:]*) beats (.*?) in test", finding):
+            assert (start, rate, titles[a], titles[b]) in won
+    assert "too close to separate" in study.verdict
+    assert claims and len(study.comparisons) == 10 * 8
+
+
+def test_the_trials_have_seeds_of_their_own_and_a_run_does_not_depend_on_the_others():
     reported, tuning = (
         training.prepare(IRIS, Settings(), training.Run("ordinary", 1, 0, tuning))[1]
         for tuning in (False, True)
@@ -125,13 +175,10 @@ def test_diverging_runs_are_counted(tmp_path):
 
 
 def test_the_statistics_agree_with_scipy():
-    for wins, losses in [(30, 0), (11, 9), (2, 27), (5, 5), (600, 400)]:
-        expected = scipy.stats.binomtest(wins, wins + losses).pvalue
-        assert statistics.sign_test(wins, losses) == pytest.approx(expected, rel=1e-12, abs=0)
-    for seeds in (2, 3, 6, 30, 1000):
+    for seeds, chance in itertools.product((2, 3, 6, 30, 1000), (0.05, 0.001)):
         gaps = np.random.default_rng(0).exponential(size=seeds)
-        expected = scipy.stats.ttest_1samp(gaps, 0).confidence_interval()
-        reach = np.subtract([statistics.t_interval(gaps), expected], gaps.mean())
+        expected = scipy.stats.ttest_1samp(gaps, 0).confidence_interval(1 - chance)
+        reach = np.subtract([statistics.t_interval(gaps, chance), expected], gaps.mean())
         assert_close(*reach, rtol=1e-6)
 
 
@@ -143,14 +190,23 @@ def test_the_interval_raises_a_false_alarm_one_time_in_twenty(seeds):
     assert scipy.stats.binomtest(alarms, trials, 0.05).pvalue > 0.001
 
 
-def test_tuning_takes_the_most_accurate_of_the_fastest_rates():
-    def pick(steps, accuracy):
-        return tuning.tune(np.c_[steps, steps], np.c_[accuracy, accuracy], Settings()).rate
+def test_each_measure_gets_its_own_rate_and_only_one_that_fresh_seeds_confirm():
+    def tuned(lucky):
+        """The rate 3 is fast until its luck ends."""
 
-    assert pick([90, 30, 11, 10, 12, 40, np.inf, np.inf], [1, 1, 0.8, 0.7, 0.9, 1, 1, 1]) == 3
-    assert pick([9, 4, 2, 1, 2, 2, 3, 3], [1] * 8) == 1  # accuracy cannot separate these
-    assert pick([np.inf] * 8, [0.5, 0.6, 0.5, 0.5, 0.5, 0.9, 0.5, 0.5]) == 10
-    assert pick([np.inf] * 8, [0] * 8) == Settings().shared_rate
+        def run(rate, seed, is_trial):
+            is_over = {"never": False, "checks": seed >= 10, "reported": not is_trial}[lucky]
+            curve = np.arange(201) >= (50 if rate != 3 else 60 if is_over else 10) + seed % 3
+            accuracies = [1, 0.5] if rate == 10 else [0, 0.8 + 0.1 * (rate == 0.1) + seed / 1000]
+            return SimpleNamespace(train_accuracy=curve, validation_accuracy=accuracies)
+
+        def train(rates, seeds, are_trials):
+            return [[run(rate, seed, are_trials) for seed in seeds] for rate in rates]
+
+        return tuning.Tuner(train, Settings()).tuning(by_speed=True)
+
+    assert (tuned("never").rate, tuned("never").accuracy_rate) == (3, 0.1)
+    assert tuned("checks").rate == tuned("reported").rate == Settings().shared_rate
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -165,35 +221,90 @@ def test_an_easy_table_has_no_winner_whatever_the_seed(seed):
 def test_the_verdict_comes_first_and_has_the_tables_numbers(default_study):
     verdict, c = default_study.verdict, by_key(default_study)
     assert " ".join(str(default_study).split()).startswith(verdict) and "p =" not in verdict
-    assert verdict.startswith("CE beat MSE from a saturated start (a stress test")
-    ce, mse = c["saturated", "tuned", "ce"], c["saturated", "tuned", "mse"]
+    assert verdict.startswith("CE beat MSE from a saturated start, in both training speed and acc")
+    assert max(len(sentence.split()) for sentence in verdict.split(". ")) <= 26
+    speed, accuracy = default_study.comparisons[-2:]
+    mse = c["saturated", "tuned", "mse"]
+    steps = [400 if n is None else n for n in mse.steps_to_target]
+    assert speed.values[1] == pytest.approx(scipy.stats.gmean(np.add(steps, 1)) - 1)
     for claim in [
-        f"a median of {np.median(ce.steps_to_target):g} steps",
+        f"and {speed.values[1]:.0f} with MSE",
         f"never got there in {mse.steps_to_target.count(None)} of 30 runs",
-        f"{np.mean(ce.test_accuracy):.1%} with CE and {np.mean(mse.test_accuracy):.1%} with MSE",
+        "{:.1%} with CE and {:.1%} with MSE".format(*accuracy.values),
         "times smaller than that of CE",
         "No loss won by a clear margin from an ordinary start",
-        "CE was faster than MSE, but tuning takes",
+        "At one rate for all, CE learned faster than MSE",
+        "to predict 'species' in Iris",
     ]:
         assert claim in verdict
 
 
-def test_a_win_in_speed_alone_says_so_and_gives_the_accuracies(default_study):
-    outcomes = {
-        replace(c, test_accuracy=[0.8 if c.loss == "ce" else 0.81] * 30): runs
-        for c, runs in default_study._results.outcomes.items()
-    }
-    verdict = tl.study.Study(replace(default_study._results, outcomes=outcomes)).verdict
+def test_a_win_in_speed_alone_says_so(default_study):
+    results = default_study._results
+    level = [
+        replace(c, test_accuracy=[0.8 + 0.01 * (c.loss == "mse")] * 30)
+        for c in results.for_accuracy
+    ]
+    outcomes = results.outcomes | dict(
+        zip(level, map(results.outcomes.get, results.for_accuracy), strict=True)
+    )
+    verdict = tl.study.Study(replace(results, for_accuracy=level, outcomes=outcomes)).verdict
     assert verdict.startswith("CE beat MSE in training speed from a saturated start")
-    assert verdict.count("81.0% with MSE and 80.0% with CE") == 2
+    assert verdict.count("80.0% with CE and 81.0% with MSE") == 2
 
 
-@pytest.mark.parametrize("options", [{"steps": 1, "seeds": 30}, {"steps": 100, "seeds": 5}])
+def test_no_reason_is_given_for_a_defeat_that_the_runs_do_not_explain():
+    def blind(logits, labels):
+        return tl.cross_entropy(logits * [1, 0, 0], labels)
+
+    study = quick(losses=["ce", blind], steps=40)
+    assert "CE beat blind" in study.verdict and "reason" not in study.verdict.split("ordinary")[1]
+
+
+@pytest.mark.parametrize("shape, hidden", [((20_000, 4), 64), ((5000, 300), 16), ((150, 4), 256)])
+def test_the_memory_is_foreseen_to_a_factor_of_two(shape, hidden):
+    features, settings = (
+        np.random.default_rng(0).normal(size=shape),
+        Settings(hidden=hidden, steps=3),
+    )
+    data = tl.data.Dataset(features, np.arange(shape[0]) % 2, ("x",) * shape[1], ("a", "b"))
+    tracemalloc.start()
+    training.train(data, settings, tl.cross_entropy, [training.Run("ordinary", 1, 0)] * 2, bool)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert 0.5 < cost.memory(data, settings) / peak < 2
+
+
+def test_a_study_too_large_is_refused_and_a_long_one_says_so_first(monkeypatch, capsys):
+    data = table_of(np.zeros((285_000, 4)), np.arange(285_000) % 2)
+    with pytest.raises(ValueError, match=r"GB of memory.*--sample \d+"):
+        quick(data=data, hidden=1024)
+    monkeypatch.setattr("tinygrad_losses.study.report.measure", lambda *_: sys.exit())
+    with pytest.raises(SystemExit):
+        tl.study.compare(data)
+    assert re.match(
+        r"This will take up to about \d+ \w+, and \d+ MB.*--sample", capsys.readouterr().err
+    )
+
+
+def test_a_sample_keeps_the_classes_shares_and_enough_of_a_rare_one():
+    labels = np.repeat([0, 1, 2], [9000, 995, 5])
+    data = tl.data.Dataset(np.arange(10_000.0)[:, None], labels, ("row",), ("a", "b", "c"))
+    sample = data.sample(200)
+    assert np.bincount(sample.labels).tolist() == [180, 20, 3]
+    assert (labels[sample.features[:, 0].astype(int)] == sample.labels).all()
+    assert "stratified sample of the 10,000 rows" in str(sample) and data.sample(10**6) is data
+
+
+@pytest.mark.parametrize(
+    "options", [{"steps": 2, "target_accuracy": 0.3}, {"steps": 100, "seeds": 5}]
+)
 def test_a_study_too_small_claims_nothing(options, tmp_path):
     study = quick(**options)
     study.save(tmp_path)
     assert "to show anything" in study.verdict and study.findings == [study.verdict]
-    assert options["steps"] > 1 or "stuck" not in (tmp_path / "report.html").read_text("utf-8")
+    assert set(winners(study).values()) == {None}
+    assert options["steps"] > 2 or "stuck" not in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_the_report_tells_its_story_in_order(default_study, visit, tmp_path):

@@ -64,7 +64,9 @@ def test_a_convention_is_stated_where_it_is_used_and_only_there(function, at, sa
 
 def test_numbers_have_the_figures_that_they_need():
     assert "= 1 * (0.9999546 * (1 - 0.9999546))" in text_of(leaf(10.0).sigmoid())
-    assert "= 1 * 4.248e-18" in text_of(leaf(40.0).sigmoid())
+    assert "= 1 * (1 * sigmoid(-40))" in text_of(leaf(40.0).sigmoid())
+    assert "[0.9999877, 6.144137e-06" in text_of(tl.cross_entropy(leaf([12, 0, 0]), 0))
+    assert "[-1.408, -0.4076" in text_of(tl.cross_entropy(leaf(np.float32([1, 2, 0])), 1), "all")
     assert "x = 1.00001" in text_of(leaf(1.00001).log())
 
 
@@ -91,6 +93,24 @@ def test_sigmoid_with_binary_cross_entropy_comes_to_a_minus_y(y, detail):
     assert "notice" not in text_of(tl.mse_loss(a, target), detail)
 
 
+def test_what_the_computers_rounding_does_is_said():
+    assert "only the computer's rounding" in text_of(tl.relu(leaf(0.1) + 0.2 - 0.3))
+    rounded = tl.binary_cross_entropy(tl.sigmoid(leaf(np.float32(15))), 0)
+    assert (
+        "rounding spoils" in text_of(rounded) and not judged(str(tl.explain(rounded)))[0]["beyond"]
+    )
+
+
+def test_folded_losses_read_as_in_a_textbook():
+    z = leaf([[1.0, 2, 0], [0, 0, 1]], "z")
+    assert "(1 - pick(softmax(z), label))**2" in text_of(tl.focal_loss(z, [0, 1]), "named")
+    smoothed = tl.cross_entropy(z, [0, 1], label_smoothing=0.1)
+    assert "target * (1 - 0.1) + 0.1 / 3" in text_of(smoothed)
+    assert "column(sum(" not in text_of(tl.hinge_loss(z, [0, 1]), "named")
+    binary = text_of(tl.binary_cross_entropy(leaf(0.3), 1), "named")
+    assert "= (1 - target) / (1 - x) - target / x" in binary
+
+
 def test_a_false_formula_of_ones_own_is_not_passed_off():
     cube = tl.define_op("cube", lambda x: x**3, tl.Rule("2 * x", lambda g, y, x: g * 3 * x**2))
     text = text_of(cube(leaf(2.0)))
@@ -115,6 +135,8 @@ def test_names_are_set_as_mathematics_by_convention(name, tmp_path, pdflatex):
         assert expected in path.read_text(encoding="utf-8")
     assert f"<b>{pictured}</b>" in tl.draw(loss).source
     pdflatex(tmp_path / "working.tex")
+    tl.worksheet(loss * leaf(1.0, "theta_hat_2")).save(tmp_path / "sheet.tex")
+    assert "U+" not in pdflatex(tmp_path / "sheet.tex")[0]
 
 
 def test_names_that_would_look_alike_stay_as_they_are_typed():

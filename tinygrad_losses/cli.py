@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from .practice.quizzes import Quiz
 
 PROGRAM = "tinygrad-losses"
+LARGE_FILE = 3 * 10**6  # bytes, which take a few seconds to read
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -85,9 +86,13 @@ def _compare(options: argparse.Namespace) -> None:
     if reading and options.data is None:
         flag = next(iter(reading)).replace("_", "-")
         raise ValueError(f"--{flag} describes a table; name it with --data FILE")
+    if options.data and options.data.is_file() and options.data.stat().st_size > LARGE_FILE:
+        print(f"Reading {printable(options.data)} ...", file=sys.stderr, flush=True)
     data = load_iris() if options.data is None else load_csv(options.data, **reading)
-    heading, details = str(data).split("\n", 1)
-    _say(f"{heading}\n")
+    if options.sample is not None:
+        data = data.sample(options.sample, options.seed)
+    heading, label, details = str(data).split("\n", 2)
+    _say(f"{heading}\n{label}\n")
     study = compare(data, _once_each(options.losses), **settings)
     _say(f"{study}\n\n{details}")
     study.save(options.out)
@@ -330,6 +335,7 @@ def _compare_options(command: argparse.ArgumentParser) -> None:
     add("--label", metavar="COLUMN", help="a name, or a position from 0 (default: the last)")
     add("--drop", nargs="+", action="extend", metavar="COLUMN", help="columns to leave out")
     add("--encoding", metavar="NAME", help="such as cp1252 or gbk (default: UTF-8)")
+    add("--sample", type=int, metavar="ROWS", help="use a stratified sample of about so many")
     add("--one-hot", action="store_true", default=None, help="encode columns of categories")
     add("--fill", action="store_true", default=None, help="fill gaps, and so keep incomplete rows")
 

@@ -6,6 +6,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null"})
 MAX_CATEGORIES = 50
@@ -29,7 +30,8 @@ def is_missing(cell: str) -> bool:
     return cell.casefold() in MISSING
 
 
-def readings(cell: str) -> dict[str, float]:
+@lru_cache(maxsize=65_536)  # a cell is asked about several times, and most cells repeat
+def readings(cell: str) -> Mapping[str, float]:
     """The cell's value under each decimal mark that makes it a number.
 
     >>> readings("5,1"), readings("1,234"), readings("five")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import Counter
 from typing import Literal
@@ -40,11 +41,16 @@ def kind_of(grid: Grid, position: int) -> Kind:
 
 
 def looks_like_identifiers(grid: Grid, position: int) -> bool:
-    """For a table with no header: whole numbers that hardly repeat, and come first or are long."""
+    """For a table with no header: long whole numbers that hardly repeat, and count up or are all
+    as long. A measurement, such as miles flown, does neither.
+    """
     cells = [cell for cell in grid.columns[position] if not is_missing(cell)]
     if len(cells) <= FEW or not all(map(str.isdecimal, cells)):
         return False
-    return len(set(cells)) > 0.8 * len(cells) and (position == 0 or min(map(len, cells)) > 4)
+    in_order = sum(a < b for a, b in itertools.pairwise(cells)) > 0.8 * len(cells)
+    are_long = min(map(len, cells)) > (2 if position == 0 else 4)
+    are_codes = len({*map(len, cells)}) == 1 and len(cells[0]) > 6
+    return len(set(cells)) > 0.8 * len(cells) and ((in_order and are_long) or are_codes)
 
 
 def _are_row_numbers(cells: list[str], grid: Grid, position: int) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from .._text import plural
 
 HELD_OUT = 0.2  # of each class for validation, and as much again for testing
+UNBALANCED = 1.5  # times as many rows in one class as in another
 FEWEST_ROWS = 3  # of a class: one for each part
 
 
@@ -17,7 +19,8 @@ class Dataset:
     """`features` has one row for each sample; `labels` has its position in `class_names`.
 
     `left_out` says, one phrase each, what of the source was not used, and `notes` what else there
-    is to know. `gaps` marks the features that were filled in, if any were.
+    is to know. `gaps` marks the features that were filled in, if any were. `label_name` is the
+    column that the labels came from.
     """
 
     features: np.ndarray
@@ -29,6 +32,37 @@ class Dataset:
     _: KW_ONLY
     notes: tuple[str, ...] = ()
     gaps: np.ndarray | None = None
+    label_name: str = ""
+
+    @property
+    def baseline(self) -> float:
+        """The accuracy of always guessing the commonest class."""
+        return float(self._counts.max() / len(self.labels))
+
+    @property
+    def is_unbalanced(self) -> bool:
+        """Whether one class is so much commoner than another that accuracy may mislead."""
+        return bool(self._counts.max() >= UNBALANCED * self._counts.min())
+
+    @property
+    def _counts(self) -> np.ndarray:
+        return np.bincount(self.labels, minlength=len(self.class_names))
+
+    def sample(self, rows: int, rng: int | np.random.Generator | None = 0) -> Dataset:
+        """About that many rows at random, with each class in its proportion but never too few."""
+        if operator.index(rows) < 1:
+            raise ValueError(f"a sample needs some rows, such as 5000, not {rows}")
+        if rows >= (total := len(self.labels)):
+            return self
+        generator, kept = np.random.default_rng(rng), np.zeros(total, bool)
+        for label, count in enumerate(self._counts):
+            members = generator.permutation(np.flatnonzero(self.labels == label))
+            kept[members[: max(round(rows * count / total), FEWEST_ROWS)]] = True
+        return replace(
+            self, features=self.features[kept], labels=self.labels[kept],
+            gaps=None if self.gaps is None else self.gaps[kept],
+            notes=(*self.notes, f"this is a stratified sample of the {total:,} rows"),
+        )  # fmt: skip
 
     def split(
         self, rng: int | np.random.Generator | None = None
@@ -68,11 +102,11 @@ class Dataset:
         return train, validation, test
 
     def __str__(self) -> str:
-        counts = np.bincount(self.labels, minlength=len(self.class_names))
-        classes = (f"{name} ({n})" for name, n in zip(self.class_names, counts, strict=True))
+        classes = (f"{name} ({n})" for name, n in zip(self.class_names, self._counts, strict=True))
         lines = [
             f"{self.name}: {len(self.labels)} rows, {plural(len(self.feature_names), 'feature')}, "
             f"{len(self.class_names)} classes",
+            *([f"Label: {self.label_name}"] if self.label_name else []),
             f"Features: {', '.join(self.feature_names)}",
             f"Classes: {', '.join(classes)}",
         ]

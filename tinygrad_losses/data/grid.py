@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 
 from .._text import plural
@@ -33,7 +34,7 @@ class Grid:
 
 def read_grid(path: Path, encoding: str) -> Grid:
     """The table in a file, without its title, its row of units and its totals."""
-    rows, separator = read_rows(path, encoding)
+    rows, separator, comments, commented = read_rows(path, encoding)
     width = usual_width(rows)[0]
     if width < 2:
         raise ValueError(
@@ -42,6 +43,11 @@ def read_grid(path: Path, encoding: str) -> Grid:
         )
 
     left_out = []
+    if headers := _headers_among(commented, rows, width):
+        rows[:0] = headers
+        comments = sorted({*comments} - {line for line, _ in headers})
+    if comments:
+        left_out.append(f"{plural(len(comments), 'comment')} (first on line {comments[0]})")
     if (units := _find_units(rows, width)) is not None:
         left_out.append(f"a row of units (line {rows.pop(units)[0]})")
     start, header = _find_start(rows, width)
@@ -69,6 +75,21 @@ def read_grid(path: Path, encoding: str) -> Grid:
     used = [i for i in range(width) if names[i] or any(columns[i])]
     lines = [line for line, _ in body]
     return Grid([names[i] for i in used], [columns[i] for i in used], lines, separator, left_out)
+
+
+def _headers_among(comments: list[Row], rows: list[Row], width: int) -> list[Row]:
+    """The comments that name the columns, or give their units, if no other row does."""
+    fitting = {
+        line: cells
+        for line, cells in reversed(comments)
+        if len(cells) == width
+        and not mostly_numbers(cells[1:] or cells)
+        and re.search(r"\w", "".join(cells))
+    }
+    last_two = sorted(fitting.items())[-2:]
+    if not last_two or (_find_start(rows, width)[1] and last_two[-1][1][0] != "#"):
+        return []
+    return last_two if _find_units(last_two + rows[:SAMPLE], width) == 1 else last_two[-1:]
 
 
 def _check_aligned(rows: list[Row], width: int) -> None:
@@ -167,8 +188,9 @@ def _ends_in_totals(body: list[Row], width: int) -> bool:
 
 
 def _columns(rows: list[Row], width: int) -> list[tuple[str, ...]]:
-    return list(zip(*(_padded(cells, width) for _, cells in rows), strict=True))
+    padded = [_padded(cells, width) for _, cells in rows]
+    return [tuple(map(itemgetter(i), padded)) for i in range(width if rows else 0)]
 
 
 def _padded(cells: list[str], width: int) -> list[str]:
-    return (cells + [""] * width)[:width]
+    return cells if len(cells) == width else (cells + [""] * width)[:width]

@@ -9,10 +9,12 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from .cells import readings
+from .comments import as_headers, without_comments
 
-MAX_MEGABYTES = 20
+MAX_MEGABYTES, MAX_LINES, MAX_COLUMNS = 20, 1_000_000, 50_000
 SEPARATORS = "\t;|,"  # a tie goes to the earlier, since "5,1;3,5" splits evenly at commas too
 ALIGNED = " "  # stands for runs of spaces or tabs
 SAMPLE = 200  # rows enough to see a file's layout
@@ -22,14 +24,47 @@ _END = "\0"  # a line after the last, which only an open quote swallows
 Row = tuple[int, list[str]]  # a line number and its cells
 
 
-def read_rows(path: Path, encoding: str) -> tuple[list[Row], str]:
-    """The rows that are not empty, without stray spaces, and their separator."""
+class Rows(NamedTuple):
+    """A file's rows that are not empty, without stray spaces, and what else it holds."""
+
+    rows: list[Row]
+    separator: str
+    comments: list[int]  # their line numbers
+    headers: list[Row]  # each way to read a comment above the rows as cells
+
+
+def read_rows(path: Path, encoding: str) -> Rows:
+    """The rows of a table whose layout is not known."""
     text = _read_text(path, encoding)
-    head = text[:100_000]
+    _check_size(text)
+    text, comments = without_comments(text)
+    head = text.lstrip("\n")[:100_000]
     separator = max(SEPARATORS, key=lambda candidate: _regularity(_sample(head, candidate)))
     gap = _aligning_gap(head, separator)
-    rows = _rows(_tabbed(text, gap), "\t") if gap else _rows(text, separator)
-    return _finished(rows), ALIGNED if gap else separator
+
+    def cut(text: str) -> Iterator[Row]:
+        return _rows(_tabbed(text, gap), "\t") if gap else _rows(text, separator)
+
+    rows = _finished(cut(text))
+    above = [line for line in comments if rows and line < rows[0][0]][-SAMPLE:]
+    headers = [(line, next(cut(way))[1]) for line in above for way in as_headers(comments[line])]
+    return Rows(rows, ALIGNED if gap else separator, [*comments], headers)
+
+
+def _check_size(text: str) -> None:
+    """A row or a column costs far more memory and time than its few bytes in the file."""
+    if (lines := max(text.count("\n"), text.count("\r"))) > MAX_LINES + SAMPLE:  # a title is free
+        raise ValueError(
+            f"the file has {lines:,} lines, and the limit is {MAX_LINES:,}; use a sample of it"
+        )
+    for line in (line for line in text.splitlines() if len(line) > MAX_COLUMNS):
+        if (
+            cells := max(len(line.split()), *(line.count(s) + 1 for s in SEPARATORS))
+        ) > MAX_COLUMNS:
+            raise ValueError(
+                f"a line has {cells:,} cells, and the limit is {MAX_COLUMNS:,} columns; if each "
+                "column is a sample, turn the table so that each row is"
+            )
 
 
 def read_headed_rows(
@@ -75,8 +110,8 @@ def _read_text(path: Path, encoding: str) -> str:
 
 
 def _finished(rows: Iterable[Row]) -> list[Row]:
-    *rows, last = rows
-    if last[1] != [_END]:
+    rows = list(rows)
+    if (last := rows.pop())[1] != [_END]:
         raise ValueError(f"line {last[0]} starts a cell that never ends; close its quote")
     return rows
 

@@ -95,6 +95,7 @@ class _Table:
         return Dataset(
             filled_in(values, missing, slice(None)), labels, names, classes, name,
             tuple(self.left_out), notes=tuple(self.notes), gaps=missing if missing.any() else None,
+            label_name=self.names[target],
         )  # fmt: skip
 
     def _account_for(self, gaps: dict[int, np.ndarray], rows: np.ndarray, fill: bool) -> None:
@@ -125,7 +126,7 @@ class _Table:
         numeric = [i for i in self.features if self.kinds[i] == "numbers"]
         numbers = Numbers(itertools.chain(*(grid.columns[i] for i in numeric)), grid.separator)
         for i in self.features:
-            if i in numeric:
+            if self.kinds[i] == "numbers":
                 names.append(self.names[i])
                 columns.append(np.array(_numbers(grid, i, self.names[i], numbers))[rows])
                 continue
@@ -153,6 +154,7 @@ def _position(key: str | int, names: list[str]) -> int:
         matches = [i for i, name in enumerate(names) if name == wanted] or [
             i for i, name in enumerate(names) if name.casefold() == wanted.casefold()
         ]
+        matches = matches or [i for i, name in enumerate(names[:1]) if wanted == f"# {name}"]
         if len(matches) > 1:
             raise ValueError(f"columns {matches} are all named {key!r}; give one's position")
         if matches:
@@ -166,13 +168,14 @@ def _position(key: str | int, names: list[str]) -> int:
 
 
 def _numbers(grid: Grid, position: int, name: str, numbers: Numbers) -> list[float]:
-    values = []
-    for line, cell in zip(grid.lines, grid.columns[position], strict=True):
+    column, values = grid.columns[position], {}
+    for cell in dict.fromkeys(column):
         try:
-            values.append(math.nan if is_missing(cell) else numbers.read(cell))
+            values[cell] = math.nan if is_missing(cell) else numbers.read(cell)
         except ValueError as problem:
+            line = grid.lines[column.index(cell)]
             raise ValueError(f"line {line}, column {name!r}: {cell[:40]!r} {problem}") from None
-    return values
+    return [values[cell] for cell in column]
 
 
 def _coded(cells: Sequence[str]) -> tuple[np.ndarray, tuple[str, ...]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -27,10 +27,12 @@ def setting(variable: ContextVar[V], value: V) -> Iterator[None]:
         variable.reset(token)
 
 
-def recording_constants() -> AbstractContextManager[None]:
-    """Record operations that need no gradient too, so that the working can show them."""
+@contextmanager
+def recording_constants() -> Iterator[None]:
+    """Record operations that need no gradient too, as a trace does, so that views can show them."""
     trace = tape.get()
-    return setting(tape, [] if trace is None else trace)
+    with setting(tape, [] if trace is None else trace):
+        yield
 
 
 def refuse_in_trace(action: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .tree import Formula, literal, operator
+from .tree import Formula, call, literal, operator
 
 Signs = Mapping[str, Callable[..., Any]]
 INFIX: dict[str, Callable[..., Any]] = {
@@ -61,6 +61,11 @@ def simplified(formula: Formula) -> Formula:
     '2 * t'
     """
     kind, sign, parts = formula = formula._replace(parts=tuple(map(simplified, formula.parts)))
+    match formula:  # a probability, by way of its logarithm
+        case Formula(
+            "call", "exp", (Formula("call", "pick", (Formula("call", "log_softmax", x), label)),)
+        ):
+            return call("pick", call("softmax", *x), label)
     if kind != "operator":
         return formula
     if all(part.kind == "number" for part in parts) and sign in ("+", "-", "*"):
@@ -84,6 +89,8 @@ def simplified(formula: Formula) -> Formula:
             return simplified(operator("-", simplified(operator("*", a, b))))
         case "+" | "-", (a, Formula("operator", "-", (b,))):
             return operator("-" if sign == "+" else "+", a, b)
+        case "-", (Formula("operator", "/", (Formula("operator", "-", (a,)), b)),):
+            return operator("/", a, b)
         case "-", (Formula("operator", "-", (a,)),):
             return a
     return formula

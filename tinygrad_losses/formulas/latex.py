@@ -37,7 +37,8 @@ _ACCENTS = {
     "\u0327": "c",
 }  # fmt: skip
 _COMMANDS = {letter: f"\\{name}" for name, letter in GREEK.items()}
-_RAISED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
+_SCRIPTS = re.compile(f"([⁻⁰¹²³⁴-⁹]+|[₀-₉]+|[{''.join(_COMMANDS)}][\u0302-\u0304])")
+_GREEK_ACCENTS = {"\u0302": "hat", "\u0303": "tilde", "\u0304": "bar"}
 
 
 class Latex(Mathematics):
@@ -104,10 +105,18 @@ class Latex(Mathematics):
 
 def prose(text: str) -> str:
     """Text in which pdflatex sees no command. A character that it lacks shows its code point."""
-    parts = re.split("([⁻⁰¹²³⁴-⁹]+)", unicodedata.normalize("NFC", text))
+    parts = _SCRIPTS.split(unicodedata.normalize("NFC", text))
     parts[::2] = ["".join(map(_prose_character, part)) for part in parts[::2]]
-    parts[1::2] = [f"$^{{{part.translate(_RAISED)}}}$" for part in parts[1::2]]
+    parts[1::2] = map(_scripted, parts[1::2])
     return re.sub("-(?=-)", "-{}", "".join(parts))  # two hyphens would make a dash
+
+
+def _scripted(text: str) -> str:
+    """Raised or lowered digits, or a Greek letter with an accent."""
+    if accent := _GREEK_ACCENTS.get(text[-1]):
+        return f"$\\{accent}{{{_COMMANDS[text[0]]}}}$"
+    digits = unicodedata.normalize("NFKC", text).replace("−", "-")
+    return f"${'_' if '₀' <= text[0] <= '₉' else '^'}{{{digits}}}$"
 
 
 def _prose_character(c: str) -> str:

@@ -147,6 +147,8 @@ class Pictured(Text):
 
 def _after_sign(b: Formula) -> int:
     """a * (-b) reads better than a * -b."""
+    while b.kind == "operator" and len(b.parts) == 2 and b.head != "**":
+        b = b.parts[0]  # what it starts with
     return ATOM if binding(b) == PREFIX else 0
 
 

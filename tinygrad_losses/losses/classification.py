@@ -41,18 +41,12 @@ def cross_entropy(
     if weight is None and not label_smoothing:
         return reduced("CE", _surprise(log_q, target), reduction)
 
-    classes, smoothing = logits.shape[-1], float(label_smoothing)
+    classes = logits.shape[-1]
     p = target if target.shape == logits.shape else arguments.like(logits, one_hot(target, classes))
-    p = smoothed = arguments.shown("target", p, logits)
-    if smoothing:
-        with recording_constants():
-            smoothed = named("smoothed", named("kept", p * (1 - smoothing)) + smoothing / classes)
+    p = arguments.shown("target", p, logits)
     if weight is None:
-        return reduced("CE", _surprise(log_q, smoothed), reduction)
-    weight = arguments.shown("weight", arguments.class_weights(weight, logits), logits)
-    with recording_constants():
-        weighted = named("weighted", multiply(smoothed, weight))
-        total = named("total_weight", sum(named("true_weight", multiply(p, weight))))
+        return reduced("CE", _surprise(log_q, _smoothed(p, label_smoothing)), reduction)
+    weighted, total = _weighted(p, label_smoothing, arguments.class_weights(weight, logits))
     if reduction == "mean":
         return called("CE", divide(sum(_surprise(log_q, weighted)), total))
     return reduced("CE", _surprise(log_q, weighted), reduction)
@@ -66,10 +60,7 @@ def kl_loss(logits: Like[T], target: Like[T], reduction: Reduction = "mean") -> 
     logits, target = arguments.classified("kl_loss", logits, target)
     losses = _surprise(named("log_q", log_softmax_op(logits)), target)
     if target.shape == logits.shape:
-        with recording_constants():
-            p_log_p = named("p_log_p", terms.p_log_q(target, target))
-            entropy = named("entropy", -named("minus_entropy", sum(p_log_p, axis=-1)))
-        losses = subtract(named("CE", losses), entropy)
+        losses = subtract(named("CE", losses), _entropy(target))
     return reduced("KL", losses, reduction)
 
 
@@ -143,13 +134,37 @@ def one_hot(labels: Like[T], classes: int) -> T:
     return named("one_hot", place(np.float64(1), labels, classes=classes))
 
 
-def _one_minus(target: T) -> T:
-    with recording_constants():
-        return subtract(1, target)
-
-
 def _surprise(log_q: T, target: T) -> T:
     """-Σ p log q for each sample. A label leaves one term of the sum, so that one is picked."""
     if target.shape == log_q.shape:
         return -sum(named("p_log_q", weigh(target, log_q)), axis=-1)
     return -named("log_q_true", pick(log_q, target))
+
+
+# What is computed from the target alone. It needs no gradient, but the working should show it.
+
+
+@recording_constants()
+def _one_minus(target: T) -> T:
+    return subtract(1, target)
+
+
+@recording_constants()
+def _entropy(p: T) -> T:
+    total = sum(named("p_log_p", terms.p_log_q(p, p)), axis=-1)
+    return named("entropy", -named("minus_entropy", total))
+
+
+@recording_constants()
+def _smoothed(p: T, share: float) -> T:
+    return (
+        named("smoothed", terms.smooth(p, share=float(share), classes=p.shape[-1])) if share else p
+    )
+
+
+@recording_constants()
+def _weighted(p: T, smoothing: float, weight: T) -> tuple[T, T]:
+    """The target times the classes' weights, and the total weight, which a mean divides by."""
+    weight = arguments.shown("weight", weight, p)
+    weighted = named("weighted", multiply(_smoothed(p, smoothing), weight))
+    return weighted, named("total_weight", sum(named("true_weight", multiply(p, weight))))

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..formulas.printer import as_text
+from ..formulas.names import in_unicode
+from ..formulas.printer import Pictured
 from ..formulas.tree import Formula, sign, symbol
 from ..views import labels, notation
 from ..views.arithmetic import IS
@@ -118,9 +119,9 @@ class Wording:
         afterwards = set(trace.afterwards)
         places = {x: i for i, x in enumerate(x for x in folding.shown if x not in afterwards)}
         for x in places:
-            name, value = trace.names[x], trace.values[x]
+            name, value = in_unicode(trace.names[x]), trace.values[x]
             if not x.is_leaf:
-                lines = labels.wrapped(f"{name} = {as_text(folding.expression[x])}", 28)
+                lines = labels.wrapped(f"{name} = {Pictured()(folding.expression[x])}", 28)
             elif max(map(len, rows := notation.lines(value))) <= 28:
                 lines = [f"{name} =", *rows] if rows[1:] else [f"{name} = {rows[0]}"]
             else:

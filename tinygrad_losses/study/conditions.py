@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
+from ..data.dataset import Dataset
 from ..losses.table import title
 
 
@@ -26,6 +27,8 @@ class Condition:
     test_accuracy: Sequence[float]
     target_accuracy: float = 0.95
     diverged: Sequence[bool] = ()
+    _: KW_ONLY
+    balanced_accuracy: Sequence[float] = ()
 
     @property
     def steps_to_target(self) -> list[int | None]:
@@ -43,12 +46,29 @@ def steps(condition: Condition) -> np.ndarray:
     return steps_to(condition.target_accuracy, np.asarray(condition.train_accuracy))
 
 
+def log_steps(steps: np.ndarray, budget: int) -> np.ndarray:
+    """The scale on which speed is averaged and compared, with never as twice the budget."""
+    return np.asarray(np.log1p(np.minimum(steps, 2 * budget)))
+
+
 def typical_steps(steps: np.ndarray, budget: int) -> np.ndarray:
-    """The geometric mean over the last axis, with never as twice the budget.
+    """The geometric mean over the last axis.
 
     Unlike the median it feels every run, and unlike the mean it is not ruled by the slowest.
     """
-    return np.asarray(np.expm1(np.log1p(np.minimum(steps, 2 * budget)).mean(axis=-1)))
+    return np.asarray(np.expm1(log_steps(steps, budget).mean(axis=-1)))
+
+
+def typical(condition: Condition) -> float:
+    return float(typical_steps(steps(condition), len(condition.train_accuracy[0]) - 1))
+
+
+def typical_text(condition: Condition) -> str:
+    """The typical steps, or "never" if no run got there."""
+    if np.isinf(steps(condition)).all():
+        return "never"
+    value = typical(condition)
+    return f"{value:.2g}" if value < 10 else f"{value:.0f}"
 
 
 def median_steps(condition: Condition) -> str:
@@ -61,25 +81,46 @@ def percent(share: float) -> str:
     return f"{100 * share:g}%"
 
 
-def cells(conditions: Iterable[Condition]) -> list[list[str]]:
-    """A row of headings, and a row for each condition."""
-    listed = list(conditions)
-    rows = [["Start", "Loss", "Rate", f"Median steps to {percent(listed[0].target_accuracy)}",
-             "Never", "Test accuracy", "Diverged"]]  # fmt: skip
-    for c in listed:
-        runs = len(c.test_accuracy)
-        rows.append([
-            c.start, title(c.loss), f"{c.rate} {c.learning_rate:g}", median_steps(c),
-            f"{c.steps_to_target.count(None)} of {runs}", f"{np.mean(c.test_accuracy):.1%}",
-            f"{sum(c.diverged)} of {runs}",
-        ])  # fmt: skip
-    return rows if any(any(c.diverged) for c in listed) else [row[:-1] for row in rows]
-
-
 def table(conditions: Iterable[Condition]) -> str:
     """Each condition's median steps to the target, runs that never got there and test accuracy."""
+    listed = list(conditions)
+    return as_text(cells(listed, listed, "Median", median_steps))
+
+
+def cells(
+    for_speed: list[Condition],
+    for_accuracy: list[Condition],
+    statistic: str = "Typical",
+    pace: Callable[[Condition], str] = typical_text,
+    data: Dataset | None = None,
+) -> list[list[str]]:
+    """A row of headings, a row for each condition and, given the `data`, one for the baseline."""
+    rows = []
+    for fast, good in zip(for_speed, for_accuracy, strict=True):
+        rates = " / ".join(dict.fromkeys(f"{c.learning_rate:g}" for c in (fast, good)))
+        row = {
+            "Start": fast.start, "Loss": title(fast.loss), "Rate": f"{fast.rate} {rates}",
+            f"{statistic} steps to {percent(fast.target_accuracy)}": pace(fast),
+            "Never": f"{fast.steps_to_target.count(None)} of {len(fast.test_accuracy)}",
+            "Test accuracy": f"{np.mean(good.test_accuracy):.1%}",
+        }  # fmt: skip
+        if data and data.is_unbalanced:
+            row["Balanced"] = f"{np.mean(good.balanced_accuracy):.1%}"
+        if any(any(c.diverged) for c in for_accuracy):
+            row["Diverged"] = f"{sum(good.diverged)} of {len(good.test_accuracy)}"
+        rows.append(row)
+    if data:
+        balanced = f"{1 / len(data.class_names):.1%}"
+        rows.append(
+            {"Start": "baseline", "Test accuracy": f"{data.baseline:.1%}", "Balanced": balanced}
+        )
+    return [[*rows[0]], *([row.get(heading, "") for heading in rows[0]] for row in rows)]
+
+
+def as_text(rows: list[list[str]]) -> str:
+    """Cells in columns, under their headings."""
     columns = []
-    for position, column in enumerate(zip(*cells(conditions), strict=True)):
+    for position, column in enumerate(zip(*rows, strict=True)):
         width, align = max(map(len, column)), str.ljust if position < 3 else str.rjust
         columns.append([align(cell, width) for cell in (column[0], "-" * width, *column[1:])])
-    return "\n".join("  ".join(row) for row in zip(*columns, strict=True))
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))

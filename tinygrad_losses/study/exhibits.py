@@ -17,11 +17,12 @@ from ..losses.table import title
 from ..views.drawing import draw
 from ..views.render import NoGraphvizError, TooLargeError, render
 from . import canvas, plots
+from .comparisons import Table
 from .conditions import Condition, percent, steps
-from .findings import FEWEST_STEPS
-from .mistakes import SURE, Mistakes
-from .settings import STARTS, TUNING_SEEDS
-from .training import Results
+from .mistakes import Mistakes
+from .protocol import Results
+from .settings import FEWEST_STEPS, STARTS, TUNING_SEEDS
+from .training import SURE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,28 +51,35 @@ class Exhibit:
 class Exhibits:
     """The `answer`, the `evidence` in the report's order, and the `files` that hold them."""
 
-    def __init__(self, results: Results, mistakes: Mistakes) -> None:
-        self._results, self._mistakes, self._dot = results, mistakes, dict[str, bytes]()
+    def __init__(self, results: Results, table: Table) -> None:
+        self._results, self._table, self._dot = results, table, dict[str, bytes]()
         self._noisy = results.settings.label_noise > 0
+
+    @cached_property
+    def _mistakes(self) -> Mistakes:
+        return Mistakes(self._results)
 
     @cached_property
     def answer(self) -> Exhibit:
         caption = (
-            "Each dot is one run; the bars mark the median steps and the mean accuracy. Runs "
-            "are paired: with one seed, every loss gets the same samples and initial weights."
+            "Each dot is one run; the bars mark the typical steps and the mean accuracy, and a "
+            "star a loss that clearly beat another. Runs are paired: with one seed, "
+            "every loss gets the same samples and initial weights."
         )
-        return Exhibit.of("verdict", "The answer", caption, plots.plot_verdict(self._results))
+        return Exhibit.of(
+            "verdict", "The answer", caption, plots.plot_verdict(self._results, self._table)
+        )
 
     @cached_property
     def curves(self) -> Exhibit:
         results, target = self._results, percent(self._results.settings.target_accuracy)
-        runs = np.concatenate([steps(c) for c in results.outcomes])
+        runs = np.concatenate([steps(c) for c in results.conditions])
         caption = (
             "The curves show accuracy, because the values of different losses do not compare. "
             + ("It is measured against the noisy labels. " if self._noisy else "")
             + f"Of all {len(runs):,} runs, {np.isfinite(runs).sum():,} reached {target}."
         )
-        figure = plots.plot_accuracy(results.outcomes)
+        figure = plots.plot_accuracy(results.conditions, baseline=results.data.baseline)
         return Exhibit.of("learning_curves", "Learning curves", caption, figure)
 
     @cached_property
@@ -85,20 +93,25 @@ class Exhibits:
         return {f"{e.name}.png": e.picture for e in shown if e.picture} | self._dot
 
     def _rates(self) -> Exhibit:
-        caption = f"Each point sums up {TUNING_SEEDS} trial runs."
+        caption = (
+            f"Each point sums up {TUNING_SEEDS} trial runs. The best one is passed over unless "
+            "more runs confirm that it beats the shared rate."
+        )
         for start in STARTS:
-            picks = (
-                f"{tuning.rate:g} for {title(loss)}"
-                + ("" if tuning.by_speed else " (by accuracy alone)")
-                for (where, loss), tuning in self._results.tuning.items()
-                if where == start
-            )
-            caption += f" From the {start} start, tuning picked {listed(picks)}."
+            tunings = {
+                title(loss): self._results.tuning[start, loss] for loss in self._results.losses
+            }
+            picks = listed(f"{t.accuracy_rate:g} for {loss}" for loss, t in tunings.items())
+            caption += f" From the {start} start, the rates for accuracy are {picks}"
+            if self._results.compares_speed(start):
+                picks = listed(f"{t.rate:g} for {loss}" for loss, t in tunings.items())
+                caption += f"; those for speed are {picks}"
+            caption += "."
         figure = plots.plot_rates(self._results)
         return Exhibit.of("learning_rates", "Across learning rates", caption, figure)
 
     def _layers(self) -> Exhibit:
-        diverged = any(any(c.diverged) for c in self._results.outcomes if c.rate == "shared")
+        diverged = any(any(c.diverged) for c in self._results.conditions if c.rate == "shared")
         caption = (
             "Lines are medians over the seeds, and bands their spread. A gradient gets small "
             "either because little is left to learn or because the loss is flat where the network "
@@ -127,7 +140,7 @@ class Exhibits:
 
     def _worst_run(self) -> Exhibit:
         """The worst tuned run from the saturated start, beside the best other from its seed."""
-        results, field = self._results, self._results.under("saturated", "tuned")
+        results, field = self._results, self._results.under("saturated", "tuned", "accuracy")
         worst = min(field, key=lambda c: min(c.test_accuracy))
         seed = int(np.argmin(worst.test_accuracy))
         others = sorted((c for c in field if c is not worst), key=lambda c: -c.test_accuracy[seed])

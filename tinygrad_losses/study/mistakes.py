@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..engine.ops.softmax import softmax
 from ..losses.table import Loss
 from ..views.notation import norm
-from .training import Results, Run, gradients_at, prepare
+from .protocol import Results
+from .training import Run, confidently_wrong, gradients_at, prepare
 
 NETWORKS, MOST_SAMPLES = 5, 1500
-SURE = 0.9
 
 
 class Mistakes:
@@ -28,8 +27,7 @@ class Mistakes:
             logits.append(model(train.features).value)
             labels.append(train.labels)
         self.logits, self.labels = thinned(np.concatenate(logits), np.concatenate(labels))
-        q = softmax(self.logits)
-        self.confident = (q.argmax(axis=1) != self.labels) & (q.max(axis=1) > SURE)
+        self.confident = confidently_wrong(self.logits, self.labels)
         wrong = self.logits[self.confident], self.labels[self.confident]
         self.pull = {
             name: float(np.median(gradient_sizes(loss, *wrong)))

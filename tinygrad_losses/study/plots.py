@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,10 +14,11 @@ from ..engine.ops.softmax import softmax
 from ..engine.tensor import Tensor
 from ..losses.table import Losses, chosen
 from .canvas import Looks, as_text, bounded, fits, legend, on_log_axis, on_steps_axis, panels
-from .conditions import Condition, percent, steps
+from .comparisons import MEASURES, Table
+from .conditions import Condition, percent, steps, typical
 from .mistakes import gradient_sizes, thinned
+from .protocol import Results
 from .settings import STARTS
-from .training import Results
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,36 +26,47 @@ if TYPE_CHECKING:
 
 SPREAD = (10, 90)  # percentiles over the seeds
 MOST_NAMED_CLASSES = 10
+BASELINE: dict[str, Any] = {"color": "grey", "linestyle": "--", "label": "baseline"}
 
 
-def plot_verdict(results: Results) -> Figure:
+def plot_verdict(results: Results, table: Table) -> Figure:
     """Every tuned run as a dot: how soon it learned, and how well."""
     settings, looks = results.settings, Looks(results.losses)
     rows = [c for start in STARTS for c in results.under(start, "tuned")]
-    heading = "Every run at the tuned rate"
+    heading = "Every run, at the rate tuned for each measure"
     figure, ((speed, accuracy),) = panels(heading, 1, 2, height=0.9 + 0.42 * len(rows))
-    never = 3 * (settings.steps + 1)  # where the runs that did not get there are drawn
-    for row, c in enumerate(rows):
-        spread = row + np.linspace(-0.25, 0.25, settings.seeds + 2)[1:-1]
-        shares, look = 100 * np.array(c.test_accuracy), {"c": looks.colour[c.loss], "alpha": 0.45}
-        speed.plot(np.minimum(steps(c), never), spread, "o", markersize=4, **look)
-        speed.vlines(min(np.median(steps(c)), never), row - 0.4, row + 0.4, "black")
-        accuracy.plot(shares, spread, "o", markersize=4, **look)
-        accuracy.vlines(shares.mean(), row - 0.4, row + 0.4, "black")
-    for axes in (speed, accuracy):
-        names = [f"{c.start}: {looks.name[c.loss]}" for c in rows]
+    never = 2 * settings.steps  # where the runs that did not get there are drawn
+    for axes, measure in zip((speed, accuracy), MEASURES, strict=True):
+        field, names = [c for s in STARTS for c in results.under(s, "tuned", measure)], []
+        for row, c in enumerate(field):
+            spread = row + np.linspace(-0.25, 0.25, settings.seeds + 2)[1:-1]
+            runs, mean = np.minimum(steps(c), never), typical(c)
+            if measure == "accuracy":
+                runs, mean = 100 * np.array(c.test_accuracy), 100 * float(np.mean(c.test_accuracy))
+            axes.plot(runs, spread, "o", markersize=4, c=looks.colour[c.loss], alpha=0.45)
+            axes.vlines(mean, row - 0.4, row + 0.4, "black")
+            won = any(
+                (w.winner, w.measure) == (c.loss, measure) for w in table.wins(c.start, "tuned")
+            )
+            names.append(f"{c.start}: {looks.name[c.loss]}" + ("\xa0★" if won else ""))
         axes.set_yticks(range(len(rows)), [textwrap.fill(n, 18) for n in names], **as_text())
         axes.set_ylim(len(rows) - 0.5, -0.5)
         axes.axhline(len(rows) / 2 - 0.5, color="grey", linewidth=0.8)
+    accuracy.axvline(100 * results.data.baseline, **BASELINE)
+    legend(accuracy, None)
     on_steps_axis(speed, "x", settings.steps, never)
     speed.minorticks_off()
-    speed.set(title="How soon (left is better)", xlim=(-0.3, 1.6 * never))
+    compared = any(map(results.compares_speed, STARTS))
+    speed.set(
+        title=f"How soon ({'left is better' if compared else 'not compared'})",
+        xlim=(-0.3, 1.6 * never),
+    )
     speed.set_xlabel(f"steps to {percent(settings.target_accuracy)} training accuracy")
     accuracy.set(title="How well (right is better)", xlabel="test accuracy (%)", xlim=(-3, 103))
     return figure
 
 
-def plot_accuracy(conditions: Iterable[Condition]) -> Figure:
+def plot_accuracy(conditions: Iterable[Condition], *, baseline: float | None = None) -> Figure:
     """Training accuracy at each step, with a panel for each start and each choice of rate."""
     listed = list(conditions)
     starts, rates = ([*dict.fromkeys(getattr(c, by) for c in listed)] for by in ("start", "rate"))
@@ -68,6 +80,8 @@ def plot_accuracy(conditions: Iterable[Condition]) -> Figure:
             label = f"{looks.name[c.loss]}, rate {c.learning_rate:g}"
             _band(axes, 100 * np.array(c.train_accuracy), looks.colour[c.loss], label, repeated)
         axes.axhline(100 * listed[0].target_accuracy, color="grey", linestyle=":", label="target")
+        if baseline is not None:
+            axes.axhline(100 * baseline, **BASELINE)
         axes.set(title=f"{starts[column].capitalize()} start, {rates[row]} rate", ylim=(0, 102))
         axes.set_ylabel("training accuracy (%)")
         legend(axes)
@@ -103,22 +117,24 @@ def plot_rates(results: Results) -> Figure:
         start = list(STARTS)[column]
         for name, colour in looks.colour.items():
             tuning = results.tuning[start, name]
-            scores = 100 * tuning.validation_accuracy if row else tuning.typical_steps
+            scores = 100 * tuning.final_validation_accuracy if row else tuning.typical_steps
             line = ".--" if name == "kl" else ".-"
             axes.plot(rates, scores, line, color=colour, label=looks.name[name])
-            axes.plot(
-                tuning.rate, scores[rates.index(tuning.rate)], "o", c=colour, mfc="none", ms=12
-            )
+            picked = tuning.accuracy_rate if row else tuning.rate
+            if row or tuning.by_speed:
+                axes.plot(picked, scores[rates.index(picked)], "o", c=colour, mfc="none", ms=12)
+        if row:
+            axes.axhline(100 * results.data.baseline, **BASELINE)
         axes.axvline(results.settings.shared_rate, color="grey", linestyle=":", label="shared rate")
         axes.set(title=f"{start.capitalize()} start", xscale="log", xlabel="learning rate")
-        axes.set_ylabel("validation accuracy (%)" if row else "typical steps to the target")
+        axes.set_ylabel("final validation accuracy (%)" if row else "typical steps to the target")
         axes.set_xticks(rates, [f"{rate:g}" for rate in rates])
         axes.margins(y=0.1)
         if not row:
             on_steps_axis(axes, "y", results.settings.steps, never=2 * results.settings.steps)
             axes.set_ylim(-0.3, 3.5 * results.settings.steps)
         axes.minorticks_off()
-    legend(grid[0, 0], None)
+    legend(grid[1, 0], None)
     return figure
 
 

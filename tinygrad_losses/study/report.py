@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import textwrap
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -17,15 +19,14 @@ from .._progress import progress_bar
 from .._text import listed, plural, with_powers
 from ..data import Dataset, load_iris
 from ..losses.table import BUILT_IN, Losses, chosen, title
+from . import comparisons, cost
 from . import settings as fixed
-from . import statistics
-from .conditions import Condition, cells, table
+from .conditions import Condition, as_text, cells
 from .exhibits import Exhibits
 from .findings import findings
-from .mistakes import Mistakes
+from .protocol import Results, measure, most_runs
 from .settings import Settings
-from .training import Results, Run, measure, prepare, total_steps
-from .tuning import NEARLY_AS_FAST
+from .training import Run, prepare
 from .verdict import verdict
 
 WIDTH = 88
@@ -51,57 +52,87 @@ def compare(
     if not isinstance(data, Dataset | None):
         raise TypeError(f"data is a {type(data).__name__}; pass tl.data.load_csv(path), or None")
     data, settings, functions = data or load_iris(), Settings(**options), chosen(losses)
+    cost.check_memory(data, settings)
     prepare(data, settings, Run("ordinary", 0, 0))  # data that cannot be split is refused here
+    if progress and (warning := cost.warning(data, settings, functions)):
+        print(warning, file=sys.stderr, flush=True)
     with progress_bar(progress) as bar:
-        task = bar.add_task("Training", total=total_steps(settings, len(functions)))
-        return Study(measure(data, settings, functions, lambda steps: bar.advance(task, steps)))
+        total = len(functions) * most_runs(settings) * settings.steps
+        task = bar.add_task("Training", total=total)
+        results = measure(data, settings, functions, lambda steps: bar.advance(task, steps))
+        bar.update(task, completed=total)
+    return Study(results)
 
 
 class Study:
     """What `compare` found. Print it, show it in a notebook, or save its report.
 
-    `verdict` is the answer in plain words, `findings` are the comparisons behind it, and
-    `conditions` hold every run.
+    `comparisons` say who won what. `verdict` is the answer in plain words, `findings` are the
+    evidence for it, and `conditions` hold the runs. `baseline` is the accuracy of always guessing
+    the commonest class.
     """
 
     def __init__(self, results: Results) -> None:
-        mistakes = Mistakes(results)
-        self._paragraphs = verdict(results, mistakes)
+        self._results, self._table = results, comparisons.Table(results)
+        self._paragraphs = verdict(results, self._table)
         self.verdict: str = " ".join(self._paragraphs)
-        self.findings: list[str] = findings(results)
-        self.conditions: list[Condition] = list(results.outcomes)
-        self._results, self._mistakes = results, mistakes
+        self.findings: list[str] = findings(results, self._table)
+        self.comparisons: list[comparisons.Comparison] = self._table.comparisons
+        self.conditions: list[Condition] = results.conditions
+        self.baseline: float = results.data.baseline
+        self._cells = cells(results.conditions, results.for_accuracy, data=results.data)
 
     def __str__(self) -> str:
         rest = [finding for finding in self.findings if finding != self.verdict]
         bullets = (textwrap.fill(f"- {s}", WIDTH, subsequent_indent="  ") for s in rest)
-        paired = "Paired runs have the same samples and initial weights, and differ in their loss."
-        tests = [paired, *bullets] if any("paired" in finding for finding in rest) else bullets
         parts = [
             *(textwrap.fill(p, WIDTH) for p in self._paragraphs),
-            table(self.conditions),
-            "\n".join(tests),
+            as_text(self._cells),
+            textwrap.fill(self._key(), WIDTH),
+            "\n".join(bullets),
         ]
         return "\n\n".join(parts).rstrip()
+
+    def _key(self) -> str:
+        """How to read the table and the findings."""
+        never = 2 * self._results.settings.steps
+        sentences = [
+            "The baseline always guesses the commonest class.",
+            f"Typical steps are a geometric mean, with never as {never}.",
+        ]
+        if any("/" in row[2] for row in self._cells):
+            sentences.append(
+                "Of two tuned rates, the first is for speed and the second for accuracy."
+            )
+        if self._results.data.is_unbalanced:
+            sentences.append("Balanced accuracy counts each class alike.")
+        if self._table.tests:
+            sentences.append(
+                f"The intervals allow for {self._table.tests} comparisons: with 95% confidence, "
+                "all of them hold."
+            )
+        return " ".join(sentences)
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        exhibits = Exhibits(self._results, self._mistakes)
+        exhibits = Exhibits(self._results, self._table)
         return page(
             "study/notebook.html", verdict=self._paragraphs,
-            exhibits=[exhibits.answer, exhibits.curves], cells=cells(self.conditions),
+            exhibits=[exhibits.answer, exhibits.curves], cells=self._cells, key=self._key(),
         )  # fmt: skip
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write report.html, results.json and the figures: all of them, or none."""
-        exhibits = Exhibits(self._results, self._mistakes)
+        exhibits = Exhibits(self._results, self._table)
         files = exhibits.files | {"results.json": self._json(), "report.html": self._page(exhibits)}
         write_files({Path(folder, name): content for name, content in files.items()})
 
     def _json(self) -> bytes:
         results, data = self._results, self._results.data
-        fields = ["start", "rate", "loss", "learning_rate", "steps_to_target", "test_accuracy"]
+        fields = "start rate loss learning_rate steps_to_target test_accuracy diverged".split()
+        fields += ["balanced_accuracy"]
+        decided = "start rate losses measure winner status values".split()
         content = {
             "version": __version__,
             "settings": {
@@ -114,6 +145,7 @@ class Study:
             "data": {
                 "rows": len(data.labels),
                 "features": data.feature_names,
+                "label": data.label_name,
                 "classes": data.class_names,
                 "left_out": data.left_out,
                 "notes": data.notes,
@@ -122,9 +154,12 @@ class Study:
                 {"start": start, "loss": loss, **asdict(tuning)}
                 for (start, loss), tuning in results.tuning.items()
             ],
-            "conditions": [
-                {name: getattr(c, name) for name in [*fields, "diverged"]} for c in self.conditions
-            ],
+            "conditions": _records(self.conditions, fields),
+            "tuned_for_accuracy": _records(
+                (c for c in results.for_accuracy if c.rate == "tuned"), fields
+            ),
+            "baseline": self.baseline,
+            "comparisons": _records(self.comparisons, decided),
             "findings": self.findings,
             "verdict": self.verdict,
         }
@@ -138,8 +173,12 @@ class Study:
         return page(
             "study/report.html", title=f"{first}{against} on {results.data.name}",
             terms=[BUILT_IN[name] for name in results.losses if name in BUILT_IN],
-            verdict=self._paragraphs, findings=self.findings, cells=cells(self.conditions),
+            verdict=self._paragraphs, findings=self.findings, cells=self._cells, key=self._key(),
             exhibits=exhibits, losses=len(results.losses), data=results.data,
-            settings=results.settings, fixed=fixed, statistics=statistics,
-            nearly_as_fast=NEARLY_AS_FAST, plural=plural, shown=partial(with_powers, keep=typed),
+            settings=results.settings, fixed=fixed, comparisons=comparisons,
+            plural=plural, shown=partial(with_powers, keep=typed),
         ).encode()  # fmt: skip
+
+
+def _records(items: Iterable[object], fields: list[str]) -> list[dict[str, Any]]:
+    return [{name: getattr(item, name) for name in fields} for item in items]

@@ -9,7 +9,8 @@ from ..optim import SGD, Adam
 
 STARTS = {"ordinary": 1.0, "saturated": 20.0}  # the factor on the output layer's weights
 RATES = ("shared", "tuned")
-TUNING_SEEDS = 10
+TUNING_SEEDS, CHECKING_SEEDS = 10, 20  # for trying every rate; for confirming the best
+FEWEST_STEPS, FEWEST_SEEDS = 20, 6  # from which anything is claimed
 VALIDATE_EVERY = 10  # steps
 
 # Each optimiser with its shared rate, and the grid that tuning picks from.

@@ -1,4 +1,4 @@
-"""The experiment: tune each loss on some seeds, then measure it on others.
+"""Training the study's networks.
 
 Many runs train at once, stacked along a leading axis of every array. They share no numbers, so
 each takes the steps that it would have taken alone.
@@ -6,7 +6,6 @@ each takes the steps that it would have taken alone.
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,15 +16,16 @@ from ..data.dataset import Dataset, mislabelled
 from ..engine.backprop import backpropagate, seed_for
 from ..engine.modes import recording, setting
 from ..engine.no_grad import no_grad
+from ..engine.ops.softmax import softmax
 from ..engine.tensor import Tensor
 from ..losses.table import BUILT_IN, Loss
 from ..nn import MLP
-from .conditions import Condition, steps_to
-from .settings import OPTIMIZERS, RATES, STARTS, TUNING_SEEDS, VALIDATE_EVERY, Settings
-from .tuning import Tuning, tune
+from .settings import OPTIMIZERS, STARTS, VALIDATE_EVERY, Settings
 
 STACK_ELEMENTS = 100_000  # of the widest array in a stack; more would fall out of the cache
 DIVERGED = 1e12  # a logit past this, or NaN, ends a run
+SURE = 0.9  # a probability; a mistake that has more is a confident one
+MISTAKES_KEPT = 50  # of each run
 
 
 @dataclass(frozen=True)
@@ -44,62 +44,19 @@ class Outcome:
 
     train_accuracy: np.ndarray  # before the first step, and after each
     gradient_norms: np.ndarray  # of each layer's weights, at each step
-    validation_accuracy: float  # the mean over the run
+    validation_accuracy: np.ndarray  # every few steps, and after the last
     confusion: np.ndarray  # test samples, by true class and then by predicted class
     test_accuracy: float
     diverged: bool
+    # At the end, of the training samples:
+    confidently_wrong: float  # their share
+    mistakes: tuple[np.ndarray, np.ndarray]  # the logits and labels of some of those
+    wrong_labels_learned: float  # the share of the labels that noise changed
 
-
-@dataclass(frozen=True)
-class Results:
-    """Everything that was measured. Conditions are in the order of start, rate and loss."""
-
-    data: Dataset
-    settings: Settings
-    losses: dict[str, Loss]
-    tuning: dict[tuple[str, str], Tuning]  # by start and loss
-    outcomes: dict[Condition, list[Outcome]]
-
-    def under(self, start: str, rate: str) -> list[Condition]:
-        """The conditions that differ only in their loss."""
-        return [c for c in self.outcomes if (c.start, c.rate) == (start, rate)]
-
-
-def total_steps(settings: Settings, losses: int) -> int:
-    runs = len(settings.grid) * TUNING_SEEDS + len(RATES) * settings.seeds
-    return losses * len(STARTS) * runs * settings.steps
-
-
-def measure(
-    data: Dataset, settings: Settings, losses: dict[str, Loss], tick: Callable[[int], None]
-) -> Results:
-    """Run the whole protocol."""
-    tuning = {}
-    for start, (name, loss) in itertools.product(STARTS, losses.items()):
-        trials = itertools.product(settings.grid, range(TUNING_SEEDS))
-        runs = [Run(start, rate, seed, tuning=True) for rate, seed in trials]
-        outcomes, by_rate = train(data, settings, loss, runs, tick), (-1, TUNING_SEEDS)
-        curves = np.array([outcome.train_accuracy for outcome in outcomes])
-        tuning[start, name] = tune(
-            steps_to(settings.target_accuracy, curves).reshape(by_rate),
-            np.reshape([outcome.validation_accuracy for outcome in outcomes], by_rate),
-            settings,
-        )
-
-    measured = {}
-    for start, rate, (name, loss) in itertools.product(STARTS, RATES, losses.items()):
-        learning_rate = tuning[start, name].rate if rate == "tuned" else settings.shared_rate
-        runs = [Run(start, learning_rate, seed) for seed in range(settings.seeds)]
-        outcomes = train(data, settings, loss, runs, tick)
-        condition = Condition(
-            start, rate, name, learning_rate,
-            train_accuracy=[outcome.train_accuracy for outcome in outcomes],
-            test_accuracy=[outcome.test_accuracy for outcome in outcomes],
-            target_accuracy=settings.target_accuracy,
-            diverged=[outcome.diverged for outcome in outcomes],
-        )  # fmt: skip
-        measured[condition] = outcomes
-    return Results(data, settings, losses, tuning, measured)
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean of the classes' own test accuracies."""
+        return float(np.mean(self.confusion.diagonal() / np.maximum(self.confusion.sum(axis=1), 1)))
 
 
 def prepare(data: Dataset, settings: Settings, run: Run) -> tuple[MLP, Dataset, Dataset, Dataset]:
@@ -112,12 +69,17 @@ def prepare(data: Dataset, settings: Settings, run: Run) -> tuple[MLP, Dataset, 
     return model, replace(train, labels=labels), validation, test
 
 
+def stack_size(data: Dataset, settings: Settings) -> int:
+    """How many runs train at once."""
+    widest = max(settings.hidden, len(data.class_names), len(data.feature_names))
+    return max(1, STACK_ELEMENTS // (len(data.labels) * widest))
+
+
 def train(
     data: Dataset, settings: Settings, loss: Loss, runs: Sequence[Run], tick: Callable[[int], None]
 ) -> list[Outcome]:
     """Train every run. `tick` hears how many runs have just taken a step."""
-    widest = max(settings.hidden, len(data.class_names), len(data.feature_names))
-    size = max(1, STACK_ELEMENTS // (len(data.labels) * widest))
+    size = stack_size(data, settings)
     stacks = (runs[i : i + size] for i in range(0, len(runs), size))
     with setting(recording, True), np.errstate(all="ignore"):
         return [o for stack in stacks for o in _train_stack(data, settings, loss, stack, tick)]
@@ -158,15 +120,35 @@ def _train_stack(
         tick(len(runs))
 
     with no_grad():
-        accuracies.append(accuracy(model(x).value, labels))
+        accuracies.append(accuracy(fitted := model(x).value, labels))
         logits = model(test[0]).value
     test_accuracy, one_hot = accuracy(logits, test[1]), np.eye(logits.shape[-1], dtype=int)
     confusions = one_hot[test[1]].mT @ one_hot[logits.argmax(axis=-1)] * alive[:, None, None]
     by_run = zip(
-        np.transpose(accuracies), np.transpose(norms), np.mean(validations, axis=0).tolist(),
+        np.transpose(accuracies), np.transpose(norms), np.transpose(validations),
         confusions, test_accuracy.tolist(), (~alive).tolist(), strict=True,
     )  # fmt: skip
-    return [Outcome(*fields) for fields in by_run]
+    clean = labels
+    if settings.label_noise:
+        clean = np.array(
+            [prepare(data, replace(settings, label_noise=0), run)[1].labels for run in runs]
+        )
+    ends = map(_at_the_end, np.where(alive[:, None, None], fitted, 0), labels, clean)
+    return [Outcome(*(fields + end)) for fields, end in zip(by_run, ends, strict=True)]
+
+
+def _at_the_end(
+    logits: np.ndarray, labels: np.ndarray, clean: np.ndarray
+) -> tuple[float, tuple[np.ndarray, np.ndarray], float]:
+    wrong, noisy = confidently_wrong(logits, labels), labels != clean
+    kept = np.flatnonzero(wrong)[:: 1 + wrong.sum() // MISTAKES_KEPT]
+    learned = (logits.argmax(axis=1) == labels)[noisy].sum() / max(noisy.sum(), 1)
+    return float(wrong.mean()), (logits[kept], labels[kept]), float(learned)
+
+
+def confidently_wrong(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Which samples a network is sure of, and wrong about."""
+    return np.asarray((logits.argmax(axis=1) != labels) & (softmax(logits).max(axis=1) > SURE))
 
 
 def gradients_at(loss: Loss, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -1,36 +1,92 @@
-"""Picking a learning rate by what is later compared: speed first, and then accuracy."""
+"""Picking a learning rate for each measure, by the statistic that is later compared."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from .conditions import typical_steps
-from .settings import Settings
+from .conditions import log_steps, steps_to, typical_steps
+from .settings import CHECKING_SEEDS, FEWEST_SEEDS, TUNING_SEEDS, Settings
+from .statistics import is_clearly_positive
+from .training import Outcome
 
-NEARLY_AS_FAST = 1.25
+# From rates, seeds, and whether those are seeds for trials, to the runs at each rate.
+Train = Callable[[Sequence[float], range, bool], list[list[Outcome]]]
+TRIALS, CHECKS = range(TUNING_SEEDS), range(TUNING_SEEDS, TUNING_SEEDS + CHECKING_SEEDS)
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """The `rate` that was picked, whether `by_speed`, and what each rate of the grid scored."""
+    """The rates that were picked, and what each rate of the grid scored in the trials.
+
+    `rate` is the one for speed or, where speed is not compared, the one for accuracy.
+    """
 
     rate: float
     by_speed: bool
+    accuracy_rate: float
     typical_steps: np.ndarray
-    validation_accuracy: np.ndarray
+    validation_accuracy: np.ndarray  # the mean over each run
+    final_validation_accuracy: np.ndarray
 
 
-def tune(steps: np.ndarray, validation: np.ndarray, settings: Settings) -> Tuning:
-    """Of the fastest rates, the most accurate. The arrays have a row of trials for each rate.
+class Tuner:
+    """The trial runs of one loss from one start."""
 
-    Accuracy alone cannot separate rates that all end well. Speed cannot when most trials never
-    reach the target, and then it is left out.
-    """
-    typical, accuracy = typical_steps(steps, settings.steps), validation.mean(axis=1)
-    by_speed = bool(np.isfinite(np.median(steps, axis=1)).any())
-    fast = (typical <= NEARLY_AS_FAST * typical.min()) | (not by_speed)
-    nearness = -np.abs(np.log(np.divide(settings.grid, settings.shared_rate)))  # settles a tie
-    best = np.lexsort([nearness, -typical, accuracy.round(9), fast])[-1]
-    return Tuning(float(settings.grid[best]), by_speed, typical, accuracy)
+    def __init__(self, train: Train, settings: Settings) -> None:
+        self._train, self._settings = train, settings
+        self._trials = train(settings.grid, TRIALS, True)
+
+    def reaches_the_target(self) -> bool:
+        """Whether at some rate most trials do."""
+        return bool(np.isfinite(np.median(self._steps(self._trials), axis=1)).any())
+
+    def tuning(self, by_speed: bool) -> Tuning:
+        accuracy_rate = self._pick(_accuracies)
+        return Tuning(
+            self._pick(self._speeds) if by_speed else accuracy_rate,
+            by_speed,
+            accuracy_rate,
+            typical_steps(self._steps(self._trials), self._settings.steps),
+            np.mean([[run.validation_accuracy for run in runs] for runs in self._trials], (1, 2)),
+            _accuracies(self._trials).mean(axis=1),
+        )
+
+    def _pick(self, scores: Callable[[list[list[Outcome]]], np.ndarray]) -> float:
+        """The best rate in the trials, if fresh seeds confirm that it beats the shared one.
+
+        The best of eight noisy means is often only the luckiest, and may be worse than the shared.
+        """
+        grid, shared = self._settings.grid, self._settings.shared_rate
+        nearness = -np.abs(np.log(np.divide(grid, shared)))  # settles a tie
+        best = grid[np.lexsort([nearness, scores(self._trials).mean(axis=1).round(9)])[-1]]
+        if best == shared:
+            return shared
+
+        def gains(seeds: range, are_trials: bool) -> np.ndarray:
+            return np.asarray(np.subtract(*scores(self._train([best, shared], seeds, are_trials))))
+
+        if not is_clearly_positive(gains(CHECKS, True)):
+            return shared
+        # One time in twenty that was luck too. The reported runs have the last word, though never
+        # by their test samples.
+        seeds = self._settings.seeds
+        return (
+            shared
+            if seeds >= FEWEST_SEEDS and gains(range(seeds), False).mean() < 0
+            else float(best)
+        )
+
+    def _steps(self, outcomes: list[list[Outcome]]) -> np.ndarray:
+        curves = np.array([[run.train_accuracy for run in runs] for runs in outcomes])
+        return steps_to(self._settings.target_accuracy, curves)
+
+    def _speeds(self, outcomes: list[list[Outcome]]) -> np.ndarray:
+        return -log_steps(self._steps(outcomes), self._settings.steps)
+
+
+def _accuracies(outcomes: list[list[Outcome]]) -> np.ndarray:
+    """At the last step, as the test accuracy is."""
+    return np.array([[run.validation_accuracy[-1] for run in runs] for runs in outcomes])

@@ -2,151 +2,153 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
 from .._text import listed, plural
 from ..losses.table import title
-from .conditions import Condition, median_steps, percent, steps, typical_steps
-from .findings import why_too_small
-from .mistakes import Mistakes
+from .comparisons import MEASURES, Comparison, Table, why_too_small
+from .conditions import Condition, percent, typical_text
+from .protocol import Results, why_speed_means_nothing
+from .reasons import reason
 from .settings import STARTS
-from .statistics import MUCH_FASTER, Lead
-from .training import Results
 
-MUCH_WEAKER = 10  # times, of a gradient
-_FROM = {
-    "ordinary": "from an ordinary start",
-    "saturated": "from a saturated start (a stress test, in which large weights make the untrained "
-    "network overconfident)",
-}
+_FROM = {"ordinary": "from an ordinary start", "saturated": "from a saturated start"}
+_STRESS = "That start is a stress test: large weights make the untrained network overconfident."
+_TUNED = "Each loss had its learning rates tuned in trial runs."
 
 
-class Standing:
-    """Under one start and rate: who leads in speed and in accuracy, and who is well behind."""
-
-    def __init__(self, results: Results, start: str, rate: str) -> None:
-        self.conditions = field = results.under(start, rate)
-        budget = results.settings.steps
-        self.fastest = min(field, key=lambda c: typical_steps(steps(c), budget).item())
-        self.best = max(field, key=_accuracy)
-        self.slower = [c for c in field if Lead.of(self.fastest, c).much_faster]
-        self.worse = [c for c in field if Lead.of(self.best, c).much_better]
-        self.losers = [c for c in field if c in self.slower or c in self.worse]
-        self.winners = [c for c in field if c not in self.losers] if self.losers else []
-
-
-def verdict(results: Results, mistakes: Mistakes) -> list[str]:
+def verdict(results: Results, table: Table) -> list[str]:
     """A short paragraph for each start. Every number, and every choice of words, is computed."""
-    if reason := why_too_small(results):
-        return [reason]
+    if too_small := why_too_small(results):
+        return [too_small]
+    if not table.learned:
+        return [" ".join(_nothing_learned(results)), _scope(results)]
     if len(results.losses) == 1:
         return [f"Only {title(*results.losses)} was trained, so there is nothing to compare."]
-    tuned = {start: Standing(results, start, "tuned") for start in STARTS}
     paragraphs: list[str] = []
-    for start in list(STARTS)[:: -1 if tuned["saturated"].losers else 1]:  # a win comes first
-        standing, first = tuned[start], not paragraphs
-        how = ", with each at its tuned learning rate (the best in trial runs)" if first else ""
+    for start in list(STARTS)[:: -1 if table.wins("saturated", "tuned") else 1]:  # a win is first
+        wins = _leading(table.wins(start, "tuned"))
+        reasons = (reason(results, win) for win in sorted(wins, key=lambda c: c.measure))
         sentences = [
-            f"{_outcome(standing)} {_FROM[start]}{how}.",
-            *_margins(standing),
-            *_reason(standing, start, results, mistakes),
-            *_at_one_rate(Standing(results, start, "shared"), standing),
+            *_outcome(wins, start),
+            *_ties(results, table.wins(start, "tuned")),
+            _STRESS if start == "saturated" else "",
+            "" if paragraphs else _TUNED,
+            *_numbers(results, start),
+            next(filter(None, reasons), ""),
+            *_at_one_rate(table, start),
         ]
-        paragraphs.append(" ".join(sentences))
-    return [*paragraphs, " ".join(_limits(results))]
+        paragraphs.append(" ".join(filter(None, sentences)))
+    return [*paragraphs, " ".join([*_context(results), _scope(results)])]
 
 
-def _outcome(standing: Standing) -> str:
-    winners, losers = standing.winners, standing.losers
-    if not losers:
-        return "No loss won by a clear margin"
-    if not winners:
-        return "No loss won on both speed and accuracy"
-    won = f"beat {_names(losers)}" if len(winners) == 1 else "did best"
-    if not standing.slower:
-        won += " in accuracy"
-    if not standing.worse:
-        won += " in training speed"
-    return f"{_names(winners)} {won}"
+def _leading(wins: list[Comparison]) -> list[Comparison]:
+    """The wins of the losses that nothing beat in that measure."""
+    beaten = {(win._loser, win.measure) for win in wins}
+    return [win for win in wins if (win.winner, win.measure) not in beaten]
 
 
-def _margins(standing: Standing) -> Iterator[str]:
-    """The numbers of those who are behind or, in a tie, of all."""
-    fastest, best = standing.fastest, standing.best
-    tied = [] if standing.losers else standing.conditions
-    if (behind := standing.slower or tied) and np.isfinite(steps(fastest)).any():
-        paces = (_pace(c, first=c is fastest) for c in dict.fromkeys([fastest, *behind]))
-        yield f"To reach {percent(best.target_accuracy)} training accuracy, {'; '.join(paces)}."
-    shown = dict.fromkeys([best, *standing.winners[:1], *standing.losers, *tied])
-    shares = (f"{_accuracy(c):.1%} with {title(c.loss)}" for c in shown)
+def _grouped(wins: list[Comparison], measure: str) -> list[tuple[str, str]]:
+    """Who beat whom. Winners share a phrase only if each of them beat just the same losses."""
+    losers, winners = defaultdict(list), defaultdict(list)
+    for win in wins:
+        if win.winner and win.measure == measure:
+            losers[win.winner].append(title(win._loser))
+    for winner, beaten in losers.items():
+        winners[listed(beaten)].append(title(winner))
+    return [(listed(names), beaten) for beaten, names in winners.items()]
+
+
+def _outcome(wins: list[Comparison], start: str) -> Iterator[str]:
+    if not wins:
+        yield f"No loss won by a clear margin {_FROM[start]}."
+    faster, better = (_grouped(wins, measure) for measure in MEASURES)
+    for i, pair in enumerate(dict.fromkeys([*better, *faster])):
+        who, where = " beat ".join(pair), "" if i else f" {_FROM[start]}"
+        if pair in faster and pair in better:
+            yield f"{who}{where}, in both training speed and accuracy."
+        else:
+            yield f"{who} in {'accuracy' if pair in better else 'training speed'}{where}."
+
+
+def _ties(results: Results, wins: list[Comparison]) -> Iterator[str]:
+    """Of several losses, to have beaten one is not to be the best."""
+    for measure in MEASURES:
+        beaten = {win._loser for win in wins if win.measure == measure}
+        unbeaten = [title(loss) for loss in results.losses if loss not in beaten]
+        if beaten and len(unbeaten) > 1:
+            yield f"In {measure}, {listed(unbeaten)} were too close to separate."
+
+
+def _numbers(results: Results, start: str) -> Iterator[str]:
+    field = results.under(start, "tuned", "accuracy")
+    shares = (f"{np.mean(c.test_accuracy):.1%} with {title(c.loss)}" for c in field)
     yield f"Mean accuracy on unseen samples was {listed(shares)}."
-
-
-def _pace(c: Condition, first: bool) -> str:
-    median, never = median_steps(c), c.steps_to_target.count(None)
-    failed = f"never got there in {never} of {len(c.test_accuracy)} runs"
-    if median == "never":
-        return f"{title(c.loss)} {failed}"
-    took = f"a median of {median} {'step' if median == '1' else 'steps'}" if first else median
-    return f"{title(c.loss)} took {took}" + (f", and {failed}" if never else "")
-
-
-def _reason(standing: Standing, start: str, results: Results, mistakes: Mistakes) -> Iterator[str]:
-    """What the gradients of confident mistakes explain, where they explain anything."""
-    if not (standing.winners and mistakes.pull):
+    if results.data.is_unbalanced:
+        shares = (f"{np.mean(c.balanced_accuracy):.1%} with {title(c.loss)}" for c in field)
+        yield f"Counting each class alike, it was {listed(shares)}."
+    if not results.compares_speed(start):
         return
-    pull, winner = mistakes.pull, standing.winners[0].loss
-    ignoring = [c.loss for c in standing.losers if MUCH_WEAKER * pull[c.loss] < pull[winner]]
-    heeding = [c.loss for c in standing.worse if pull[c.loss] > MUCH_WEAKER * pull[winner]]
-    if start == "saturated" and ignoring:
-        weak, strong, effect = ignoring, winner, "the worst mistakes are hardly corrected"
-    elif results.settings.label_noise and heeding:
-        weak, strong, effect = [winner], heeding[0], "a wrong label does less harm"
-    else:
-        return
-    factor = pull[strong] / max(*(pull[name] for name in weak), 1e-300)
-    times = f"about {float(f'{factor:.1g}'):,.0f}" if factor < 1e9 else "over a billion"
-    yield (
-        f"The likely reason: where the untrained network is sure and the label disagrees, the "
-        f"gradient of {listed(map(title, weak))} is {times} times smaller than that of "
-        f"{title(strong)}{', or more' if len(weak) > 1 else ''}, so {effect}."
-    )
+    field = results.under(start, "tuned")
+    if usually := [c for c in field if 2 * _never(c) < len(c.test_accuracy)]:
+        paces = listed(f"{typical_text(c)} with {title(c.loss)}" for c in usually)
+        target = percent(results.settings.target_accuracy)
+        yield f"The typical number of steps to {target} training accuracy was {paces}."
+    goal = "there" if usually else f"to {percent(results.settings.target_accuracy)}"
+    for c in filter(_never, field):
+        yield f"{title(c.loss)} never got {goal} in {_never(c)} of {len(c.test_accuracy)} runs."
 
 
-def _at_one_rate(shared: Standing, tuned: Standing) -> Iterator[str]:
+def _never(condition: Condition) -> int:
+    return condition.steps_to_target.count(None)
+
+
+def _at_one_rate(table: Table, start: str) -> Iterator[str]:
     """A lead in speed that tuning takes away."""
-    fastest, at_own_rate = shared.fastest, {c.loss: c for c in tuned.conditions}
-    caught_up = [
-        c
-        for c in shared.slower
-        if Lead.of(at_own_rate[fastest.loss], at_own_rate[c.loss]).factor - 1
-        < min(Lead.of(fastest, c).factor / 2 - 0.5, MUCH_FASTER - 1)
-    ]
-    if caught_up:
-        yield (
-            f"At one rate for all, {title(fastest.loss)} was faster than {_names(caught_up)}, but "
-            "tuning takes most or all of that lead away."
-        )
+    kept = {(c.winner, c._loser, c.measure) for c in table.wins(start, "tuned")}
+    shared = _leading(table.wins(start, "shared"))
+    lost = [c for c in shared if (c.winner, c._loser, c.measure) not in kept]
+    for winners, losers in _grouped(lost, "speed")[:1]:
+        yield f"At one rate for all, {winners} learned faster than {losers}."
+        yield "Once the rates were tuned, that lead was no longer clear."
 
 
-def _limits(results: Results) -> Iterator[str]:
-    settings, data = results.settings, results.data
-    if all(np.isinf(steps(c)).all() for c in results.outcomes):
-        target = percent(settings.target_accuracy)
-        yield f"No run reached {target} training accuracy, so speed was not compared."
-    noise = f", with about {percent(settings.label_noise)} of the training labels made wrong"
+def _nothing_learned(results: Results) -> Iterator[str]:
+    data, best = results.data, max(results.outcomes, key=lambda c: np.mean(c.test_accuracy))
+    yield "No loss did clearly better than the baseline of always guessing the commonest class."
     yield (
-        f"This holds for one small network, trained by {settings.optimizer_name} for "
-        f"{plural(settings.steps, 'step')} on {data.name}{noise if settings.label_noise else ''}; "
-        "other data or another optimiser may change it."
+        f"That guess is right for {data.baseline:.1%} of the samples. The best mean accuracy on "
+        f"unseen ones was {np.mean(best.test_accuracy):.1%}, and luck could give as much on "
+        f"{len(data.labels):,} rows."
     )
+    if data.is_unbalanced:
+        yield (
+            f"Counting each class alike, that is {np.mean(best.balanced_accuracy):.1%}, against "
+            f"{1 / len(data.class_names):.1%} for the guess."
+        )
+    yield "So no winner is named."
 
 
-def _accuracy(c: Condition) -> float:
-    return float(np.mean(c.test_accuracy))
+def _context(results: Results) -> Iterator[str]:
+    data, target = results.data, percent(results.settings.target_accuracy)
+    yield f"Always guessing the commonest class gives {data.baseline:.1%}."
+    if left_out := [start for start in STARTS if not results.compares_speed(start)]:
+        where = "" if left_out[1:] else f" {_FROM[left_out[0]]}"
+        why = why_speed_means_nothing(data, results.settings)
+        why = why or f"no loss reached {target} training accuracy in most of its trial runs"
+        yield f"Speed was not compared{where}, since {why}."
 
 
-def _names(conditions: list[Condition]) -> str:
-    return listed(title(c.loss) for c in conditions)
+def _scope(results: Results) -> str:
+    settings, data = results.settings, results.data
+    task = f"to predict {data.label_name!r} in" if data.label_name else "on"
+    noise = f" About {percent(settings.label_noise)} of the training labels were made wrong."
+    return (
+        f"This holds for one small network, trained by {settings.optimizer_name} for "
+        f"{plural(settings.steps, 'step')} {task} {data.name}."
+        f"{noise if settings.label_noise else ''} "
+        "Other data or another optimiser may change it."
+    )

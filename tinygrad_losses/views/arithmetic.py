@@ -33,7 +33,9 @@ def as_typed(label: str, pieces: tuple[Piece, ...]) -> Row:
         for x in a.flat
     ]
     lengths = range(DIGITS, MOST_TYPED + 1)
-    needed = (next((n for n in lengths if float(f"{x:.{n}g}") == x), DIGITS) for x in numbers)
+    needed = (
+        next((n for n in lengths if float(f"{x:.{n}g}") == float(x)), DIGITS) for x in numbers
+    )
     return Row(label, pieces, max(needed, default=DIGITS))
 
 
@@ -77,7 +79,7 @@ def needs_zero_to_win(line: Formula, result: np.ndarray) -> bool:
 def _agree(value: np.ndarray | None, result: np.ndarray) -> bool:
     if value is None or value.shape != result.shape:
         return False
-    # Where terms cancel, rounding leaves a rest in place of 0.
+    # Where terms cancel, four figures leave a rest in place of 0, and so do the engine's sixteen.
     largest = notation.largest(result[np.isfinite(result)].astype(float))
     rest = np.where(result == 0, 1e-4 * min(largest or 1, 1), 1e-13 * largest)
     return bool(np.isclose(value, result, TOLERANCE, rest, equal_nan=True).all())
@@ -100,7 +102,8 @@ def _row_of(line: Formula, i: int, count: int) -> Formula:
 
 
 def _written_out(line: Formula) -> Formula:
-    if line.kind == "call" and line.head in _WRITTEN_OUT and (value := value_of(line)) is not None:
+    is_plain = line.kind == "call" and not any(part.parts for part in line.parts)
+    if is_plain and line.head in _WRITTEN_OUT and (value := value_of(line)) is not None:
         return array(value)
     return line._replace(parts=tuple(map(_written_out, line.parts)))
 

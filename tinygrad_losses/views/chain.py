@@ -78,7 +78,7 @@ class Chain:
             g = self.in_full(g, step.upstream.shape)
         part = self._trace.derivative(step, y, self.folding.inputs(step.output), g)
         if sign:
-            g = operations.aligned(g, origin, step.position) if self.is_array(g) else g
+            g = self._aligned(g, step) if self.is_array(g) else g
             part = simplified(operator(sign, g, part))
         if step.stretched.shape == step.contribution.shape:
             return part
@@ -86,6 +86,14 @@ class Chain:
             copies = step.stretched.size // max(step.contribution.size, 1)
             return simplified(operator("*", literal(copies), part))
         return summed(self.in_full(part, step.stretched.shape), step)
+
+    def _aligned(self, g: Formula, step: Step) -> Formula:
+        """As `operations.aligned`, but a column that was only just summed away is taken back."""
+        origin = step.output.origin
+        column = value_of(self.with_numbers(g.parts[0])) if g[:2] == ("call", "sum") else None
+        if column is not None and column.shape == operations.kept_shape(origin, step.position):
+            return g.parts[0]
+        return operations.aligned(g, origin, step.position)
 
     def in_full(self, formula: Formula, shape: tuple[int, ...]) -> Formula:
         """The formula, times ones if it would otherwise not have this shape."""

@@ -11,7 +11,7 @@ from ..engine.graph import Node
 from ..formulas import operations
 from ..formulas.names import in_unicode
 from ..formulas.printer import Pictured
-from ..formulas.tree import symbol
+from ..formulas.tree import Formula, symbol
 from . import labels
 from .diagram import Diagram
 from .folding import Folding
@@ -82,7 +82,7 @@ class _Board:
         if self._folding.detail == "named":
             return True
         wires = len(self._inputs(node)) + len(self._constants(node))
-        return wires > 1 and self._folding.expression[node].head not in _SIGNS
+        return wires > 1 and not _is_a_sign(self._folding.expression[node])
 
     def gate(self, node: Node) -> list[str]:
         """Its sign, its name or its formula, in which x stands for a wire that comes in alone."""
@@ -91,7 +91,7 @@ class _Board:
             pairs = zip(origin.inputs, self._trace.inputs(node), strict=True)
             inputs = [symbol("x") if isinstance(x, Node) else written for x, written in pairs]
             formula = operations.written(origin, inputs)
-            if formula.head in _SIGNS and all(p.kind == "symbol" for p in formula.parts):
+            if _is_a_sign(formula):
                 return [_SIGNS[formula.head]]
             if formula.kind == "call" and formula.parts == (symbol("x"),):
                 return [formula.head]
@@ -150,3 +150,8 @@ class _Board:
             cells = [labels.cell(title, INK), *cells, labels.cell("&#160;", INK)]
         rows = [f"<tr>{cell}</tr>" for cell in cells]
         self._graph.node(key, labels.table(rows, padding=1), tooltip=labels.plain(name or " "))
+
+
+def _is_a_sign(formula: Formula) -> bool:
+    """Whether it is the plain sum or product of two wires."""
+    return formula.head in _SIGNS and all(part.kind == "symbol" for part in formula.parts)

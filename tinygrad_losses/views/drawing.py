@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from .._files import format_of, write_files
 from .._text import listed, plural
@@ -145,6 +145,10 @@ class Drawing:
 
 class Frames(list[Drawing]):
     """The frames of a drawing, in order."""
+
+    def __getitem__(self, key: Any) -> Any:
+        found = super().__getitem__(key)
+        return Frames(found) if isinstance(found, list) else found
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one .pdf with a page for each frame, or else numbered files: step-01.png, ..."""

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from ..engine.graph import Node
 from ..engine.ops.arrays import pick, place
 from . import nonfinite
 from .gains import EXPLODING, VANISHING, Link, Route, routes_to_leaves
-from .headroom import headroom
+from .headroom import Headroom
 from .notation import largest
 from .trace import Step, Trace
 
@@ -22,7 +21,6 @@ GRADUAL = 1e3  # the factor lost or gained over many steps, besides the worst on
 DELIBERATE = 1e6  # a constant factor up to this is taken to be meant, like a weight decay
 UNLIKELY = 0.01  # a class's probability
 MOST_FINDINGS = 5
-MOST_REPLAYED = 20_000  # flat steps that are looked into, times the operations in the graph
 TOO_SMALL = 0.1  # a gradient, as a share of what the loss has left to fall
 
 
@@ -40,57 +38,53 @@ class Finding:
 def diagnose(trace: Trace) -> list[Finding]:
     """What is wrong with a graph, at most one finding for an operation."""
     found: dict[Node, Finding] = {}
-    if forward := nonfinite.first_going_forward(trace):
-        node, kind, sentence = forward
-        found[node] = Finding(node, f"first {kind}", sentence)
-    if not (trace.steps and np.isfinite(trace.values[trace.output])):
-        return _first_few(trace, found)  # the gradients of inf or NaN mean nothing
-
-    # Only what reaches a leaf matters: log(q) may blow a gradient up for softmax to shrink it.
-
-    @cache
-    def left_to_fall(top: Node, bottom: Node) -> float:
-        is_affordable = left_to_fall.cache_info().currsize * len(trace.operations) < MOST_REPLAYED
-        return _left_to_fall(trace, top, bottom) if is_affordable else 0
-
-    for leaf, route in routes_to_leaves(trace).items():
-        if len(found) >= MOST_FINDINGS:
+    for finding in filter(None, _candidates(trace)):
+        found.setdefault(finding.node, replace(finding, sentence=trace.sentence(finding.sentence)))
+        if len(found) == MOST_FINDINGS:
             break
-        if step := route.broken:
-            known = forward[2] if forward and forward[0] is step.output else ""
-            kind, sentence = nonfinite.going_back(trace, step, route.branched, known)
-            found[step.output] = Finding(
-                step.output, f"first {kind}", sentence, None if known else step
+    return list(found.values())
+
+
+def _candidates(trace: Trace) -> Iterator[Finding | None]:
+    """Findings, the most telling first."""
+    forward = nonfinite.first_going_forward(trace)
+    # The gradients of inf or NaN mean nothing.
+    routes = (
+        routes_to_leaves(trace) if trace.steps and np.isfinite(trace.values[trace.output]) else {}
+    )
+    # Only what reaches a leaf matters: log(q) may blow a gradient up for softmax to shrink it.
+    broken = [(route.broken, route.branched) for route in routes.values() if route.broken]
+    if forward and not any(step.output is forward[0] for step, _ in broken):
+        yield Finding(forward[0], f"first {forward[1]}", forward[2])
+    for step, branched in broken:
+        known = forward[2] if forward and forward[0] is step.output else ""
+        kind, sentence = nonfinite.going_back(trace, step, branched, known)
+        yield Finding(step.output, f"first {kind}", sentence, None if known else step)
+    headroom = Headroom(trace)
+    for leaf, route in routes.items():
+        yield None if route.broken else _change_of_size(trace, leaf, route, headroom)
+    for step in trace.steps if routes else ():
+        if step.output.origin.op.about.flat and np.isfinite(step.upstream).all():
+            yield _hidden_by_another_route(trace, step, headroom) or _starved_class(
+                trace, step, headroom
             )
-        elif finding := _change_of_size(trace, leaf, route, left_to_fall):
-            found.setdefault(finding.node, finding)
-    for step in trace.steps:
-        if (
-            len(found) < MOST_FINDINGS
-            and step.output not in found
-            and (finding := _starved_class(trace, step))
-        ):
-            found[step.output] = finding
-    return _first_few(trace, found)
 
 
-def _first_few(trace: Trace, found: dict[Node, Finding]) -> list[Finding]:
-    return [replace(f, sentence=trace.sentence(f.sentence)) for f in found.values()][:MOST_FINDINGS]
+def _hidden_by_another_route(trace: Trace, step: Step, headroom: Headroom) -> Finding | None:
+    """Past a flat step, a small weight decay may bring most of what little gradient there is."""
+    before, after = largest(step.upstream), largest(step.stretched)
+    if not after < VANISHING * before:
+        return None
+    if np.abs(step.upstream).sum() < TOO_SMALL * headroom.of(step.input, step.output):
+        return None  # it was too small before this step
+    link = Link(after / before, step.output, step.input, step)
+    return _change_of_size(trace, step.input, Route(misfits=1).with_link(link), headroom)
 
 
-def _left_to_fall(trace: Trace, top: Node, bottom: Node) -> float:
-    """How much, up to 1, the loss could gain from `bottom` if the gradient at `top` got there."""
-    wanted = trace.gradients[top]
-    wanted = np.sign(wanted) if wanted.shape == bottom.shape else np.ones(bottom.shape)
-    to_the_middle = -np.nan_to_num(trace.values[bottom], posinf=0, neginf=0)  # of a sigmoid, say
-    directions = -np.sign(trace.gradients[bottom]), -wanted, wanted, to_the_middle
-    return min(max((headroom(trace, bottom, d) for d in directions if d.any()), default=0), 1)
-
-
-def _starved_class(trace: Trace, step: Step) -> Finding | None:
+def _starved_class(trace: Trace, step: Step, headroom: Headroom) -> Finding | None:
     """A softmax may let plenty through, but only to share probability among the wrong classes."""
     g, x = step.upstream, step.input
-    if step.output.origin.op.about.gives != "distribution" or not np.isfinite(g).all():
+    if step.output.origin.op.about.gives != "distribution":
         return None
     neediest = np.abs(g).argmax(axis=-1)
     before, after = (largest(pick(a, neediest)) for a in (g, trace.gradients[x]))
@@ -98,7 +92,7 @@ def _starved_class(trace: Trace, step: Step) -> Finding | None:
         return None
     direction = place(-np.sign(pick(g, neediest)), neediest, classes=g.shape[-1])
     slope = np.abs(direction * trace.gradients[x]).sum()
-    if not slope < TOO_SMALL * min(headroom(trace, x, direction), 1):
+    if not slope < TOO_SMALL * headroom.along(x, direction):
         return None
     sentence = (
         f"The gradient vanishes at {printable(step.op)} ({trace.equation(step.output)}) for the "
@@ -109,16 +103,18 @@ def _starved_class(trace: Trace, step: Step) -> Finding | None:
     return Finding(step.output, "gradient misses a class", sentence.strip(), step)
 
 
-def _change_of_size(
-    trace: Trace, leaf: Node, route: Route, left_to_fall: Callable[[Node, Node], float]
-) -> Finding | None:
+def _change_of_size(trace: Trace, leaf: Node, route: Route, headroom: Headroom) -> Finding | None:
     gradient = trace.gradients[leaf]
-    # A tiny gradient is no fault when the misfit is as tiny: there is little left to learn.
-    left_to_learn = min(largest(trace.values[trace.output]), 1) if route.misfits else 1
-    total, size = np.abs(gradient).sum(), largest(gradient)
-    vanishes = bool(total < TOO_SMALL * left_to_learn)
+    total, size, loss = (
+        np.abs(gradient).sum(),
+        largest(gradient),
+        largest(trace.values[trace.output]),
+    )
+    # A tiny gradient is no fault when the misfit is as tiny, nor a large one when it is far larger.
+    vanishes = bool(total < TOO_SMALL * (min(loss, 1) if route.misfits else 1))
+    explodes = size >= max(EXPLODING, TOO_SMALL * loss)
     link = route.weakest if vanishes else route.strongest
-    if link is None or not (vanishes or size >= EXPLODING):
+    if link is None or not (vanishes or explodes):
         return None
 
     verb, change = ("vanishes", "shrinks") if vanishes else ("explodes", "grows")
@@ -133,7 +129,7 @@ def _change_of_size(
     advice = advice if vanishes else "Rescale the inputs or the weights."
     # One flat step is no fault at a minimum, nor while the gradient is enough for what is left.
     is_abrupt = _is_abrupt(link) and not (
-        vanishes and total >= TOO_SMALL * left_to_fall(link.top, link.bottom)
+        vanishes and total >= TOO_SMALL * headroom.of(link.bottom, link.top)
     )
     if is_abrupt and not after:
         sentence = f"The gradient vanishes {where}: none of it gets through. {advice}"

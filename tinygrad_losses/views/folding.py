@@ -10,7 +10,9 @@ import numpy as np
 
 from ..engine.graph import Node
 from ..formulas import operations
+from ..formulas.evaluation import simplified
 from ..formulas.tree import Formula, symbol
+from ..losses.reduction import WorkingName
 from .trace import Step, Trace
 
 Detail = Literal["all", "named"]
@@ -34,7 +36,10 @@ class Folding:
         self.shown = [node for node in trace.nodes if node in kept]
         self._kept, self.expression = kept, dict[Node, Formula]()
         for node in trace.operations:
-            self.expression[node] = operations.written(node.origin, self.inputs(node))
+            expression = operations.written(node.origin, self.inputs(node))
+            folded = (x for _, x in node.origin.tensors if x not in kept)
+            is_in_a_loss = any(isinstance(x.name, WorkingName) for x in folded)
+            self.expression[node] = simplified(expression) if is_in_a_loss else expression
 
         self.steps: dict[Node, list[Step]] = defaultdict(list)  # by their owner
         self.flows: dict[Node, dict[Node, np.ndarray]] = defaultdict(dict)  # to x, from each user

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..engine.isolation import is_ours
+from ..engine.op import Op
 from ..engine.storage import BUILT_IN
 from ..formulas.tree import Formula, sign, symbol, words
 from .documents import Passage, Row
@@ -40,11 +41,7 @@ class Glossary:
     def __init__(self, trace: Trace) -> None:
         built_in = {op.name: op.about.means for op in BUILT_IN.values() if op.about.means}
         used = {node.origin.op for node in trace.operations}
-        own = {
-            op.name: op.about.means or "is an operation of your own"
-            for op in used
-            if not is_ours(op.forward)
-        }
+        own = {op.name: op.about.means or _undefined(op) for op in used if not is_ours(op.forward)}
         self._left = (
             _NOTATION
             | built_in
@@ -69,3 +66,9 @@ class Glossary:
                 term = {"symbol": symbol, "operator": sign, "sign": sign}.get(kind, words)(head)
                 rows.append((term, f"{meaning}."))  # type: ignore[arg-type]
         passage.rows += [Row("" if i else "where", row) for i, row in enumerate(rows)]
+
+
+def _undefined(op: Op) -> str:
+    """All that is known of a user's operation without a `means`."""
+    slopes = " and ".join(str(rule.formula) for rule in op.rules if rule)
+    return f"was defined for this graph, with the local derivative {slopes or 'left out'}"

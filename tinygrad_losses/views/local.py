@@ -4,10 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..engine.graph import Origin
 from ..engine.isolation import is_ours
 from ..formulas import operations
 from .notation import MOST_COLUMNS
 from .trace import Step
+
+
+def is_by_rows(origin: Origin) -> bool:
+    """Whether the operation is a softmax or its logarithm, with a Jacobian for each row."""
+    return origin.op.about.gives in ("distribution", "log distribution")
 
 
 def product_sign(step: Step) -> str:
@@ -17,7 +23,7 @@ def product_sign(step: Step) -> str:
     if formula.kind != "words" and operations.mentions_gradient(step.rule, formula):
         return ""
     if is_ours(origin.op.forward):
-        return "@" if origin.op.about.gives in ("distribution", "log distribution") else "*"
+        return "@" if is_by_rows(origin) else "*"
     return "@" if slopes(step) is None else "*"
 
 

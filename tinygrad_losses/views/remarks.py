@@ -6,14 +6,13 @@ from collections import defaultdict
 
 import numpy as np
 
-from .._text import Sentence
+from .._text import DIGITS
 from ..engine.graph import Node
 from ..engine.ops import elementwise, terms
 from ..engine.ops.arithmetic import multiply
 from ..formulas.evaluation import simplified
-from ..formulas.printer import as_text
 from ..formulas.tree import Formula, array, call, literal, operator
-from .arithmetic import IS
+from .arithmetic import IS, digits_for
 from .chain import Chain
 from .documents import Row
 from .trace import Step
@@ -74,9 +73,13 @@ class Remarks:
         q, y = self._chain.letter(name, prediction), self._chain.letter("y", target)
         factor = literal(1 if np.isclose(weight, 1) else weight)
         claim: Formula = simplified(operator("*", factor, operator("-", q, y)))
-        sentence = f"this is {as_text(claim)}, the prediction less the target:"
+        digits = digits_for(self._chain.with_numbers(claim), self._trace.gradients[x]) or DIGITS
         return [
-            Row("notice", (Sentence(sentence, [q.head, y.head]),)),
-            Row("", (q, IS, call(squash, self._chain.folding.written(x)), IS, array(prediction))),
-            Row("", (y, IS, array(target))),
+            Row("notice", ("this is", claim, "(the prediction less the target):"), digits),
+            Row(
+                "",
+                (q, IS, call(squash, self._chain.folding.written(x)), IS, array(prediction)),
+                digits,
+            ),
+            Row("", (y, IS, array(target)), digits),
         ]

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._text import printable
 from ..checking.agreement import disagreement
-from ..engine.graph import Node
+from ..engine.graph import Node, Origin
 from ..engine.isolation import is_ours
 from ..formulas import operations
 from ..formulas.evaluation import simplified
@@ -31,6 +31,7 @@ from .trace import Step
 T = TypeVar("T")
 LONGEST = 100  # passages in either pass; of more, only the two ends are shown
 MOST_USERS = 6  # of a tensor; with more, its rule is not written out
+ROUNDING = "Terms cancel here, and leave only the computer's rounding. The steps go on from that."
 ZERO_WINS = Row("note", ("Here 0 times inf, or times NaN, is taken to be 0.",))
 
 
@@ -104,6 +105,8 @@ class Solution:
         name, value = self._trace.names[node], self._trace.values[node]
         equation = Equation(symbol(name), self.folding.expression[node], value)
         rows = [*self._worked("formula", equation), Row("value", (symbol(name), IS, array(value)))]
+        if _is_only_rounding(node.origin):
+            rows.append(Row("note", (ROUNDING,)))
         return Frame(f"compute {name}", _notes_last(rows), [node])
 
     def _worked(self, label: str, equation: Equation, step: Step | None = None) -> list[Row]:
@@ -230,7 +233,7 @@ def _in_general(step: Step, particular: Formula) -> list[Row]:
     origin, formula = step.output.origin, parse(printable(step.formula))
     names, (g, y) = operations.input_symbols(origin.op, step.rule), operations.ends(step.rule)
     special = operations.special_case(origin, step.position)
-    is_a_batch = special and origin.op.about.gives
+    is_a_batch = special and local.is_by_rows(origin)
     if special and special.formulas and not is_a_batch:
         return []  # the usual formula does not hold here
     if particular == simplified(formula) or not all(map(str.isidentifier, names)):
@@ -259,6 +262,14 @@ def _notes_on(steps: list[Step]) -> list[Row]:
         elif not is_ours(origin.op.forward) and notation.fits(step.upstream):
             notes.append(disagreement(origin, step.position))
     return [Row("note", (note,)) for note in notes if note]
+
+
+def _is_only_rounding(origin: Origin) -> bool:
+    """As in 0.1 + 0.2 - 0.3, where a pencil gets 0."""
+    if origin.op.about.role != "sums" or origin.result.dtype.kind != "f":
+        return False
+    rest, terms = np.abs(origin.result), np.abs(np.asarray(origin.seen[0], float))
+    return bool(((rest > 0) & (rest < 4 * np.finfo(rest.dtype).eps * terms)).any())
 
 
 def _notes_last(rows: list[Row]) -> list[Row]:

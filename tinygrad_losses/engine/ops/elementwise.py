@@ -44,7 +44,7 @@ power = _infix(
     # 0**b is constant too, so there log(1) stands in for log(0).
     Rule("y * log(a)", lambda g, y, a, b: g * y * log(a + (a == 0))),
     special=Special(
-        "a == 0", "A power of 0 is taken to be constant.", {1: "y * log(where(a == 0, 1, a))"}
+        "a == 0", "0 to any power is taken to be constant.", {1: "y * log(where(a == 0, 1, a))"}
     ),
     role="misfit",
     domain="The power overflows, or its base is 0 or negative where that is not allowed. Keep the "
@@ -164,6 +164,12 @@ sigmoid: Op = _real(
     Rule("y * (1 - y)", lambda g, y, x: g * y * sigmoid(-x)),
     means="of x is 1 / (1 + exp(-x))",
     gives="probability",
+    special=Special(
+        "abs((1 - y) / sigmoid(-x) - 1) > 0.001",
+        "This near 1, rounding spoils 1 - sigmoid(x), so the slope uses sigmoid(-x), which equals "
+        "it. A loss that takes the logit avoids that rounding too.",
+        {0: "y * sigmoid(-x)"},
+    ),
     flat="A sigmoid is flat far from 0. Keep its input small or, if it is the output, use "
     "binary_cross_entropy_with_logits.",
 )
@@ -341,7 +347,7 @@ def ratio(a: Any, b: Any) -> Any:
     return a / where((a == 0) & (b == 0), 1, b)
 
 
-NO_FACTOR = "A term whose factor is 0 is constant, so its slope is 0."
+NO_FACTOR = "The slope of 0 * log(0) by the input of its logarithm is taken to be 0."
 
 weigh = define_op(
     "multiply",

@@ -11,7 +11,9 @@ from ..about import Special
 from ..op import Rule, define_op
 from .elementwise import NO_FACTOR, clip, exp, log1p, np_weigh, power, ratio, sigmoid, where, xlogy
 
-p_log_q = replace(xlogy, name="p log q")
+_CERTAIN = "A probability is exactly 0 or 1, where a logarithm is infinite. Work from the logits."
+
+p_log_q = replace(xlogy, name="p log q", about=replace(xlogy.about, domain=_CERTAIN))
 
 
 def np_p_log_not_q(p: np.ndarray, q: np.ndarray) -> np.ndarray:
@@ -27,11 +29,12 @@ p_log_not_q = define_op(
     broadcasts=True,
     written="p * log(1 - q)",
     role="misfit",
-    domain=xlogy.about.domain,
+    domain=_CERTAIN,
     special=Special("(p == 0) & (q == 1)", NO_FACTOR, {1: "where(p == 0, 0, -p / (1 - q))"}),
 )
 
-# Binary cross-entropy of a logit x, for each of the two targets. sigmoid(x) is never rounded.
+# Binary cross-entropy of a logit x, for each of the two targets. They are computed as
+# softplus(-x) and softplus(x), so that sigmoid(x) is never rounded.
 
 loss_if_1 = define_op(
     "log loss",
@@ -63,7 +66,8 @@ complement = define_op(
 
 def _focus_rule(g: Any, y: Any, a: Any, b: float) -> Any:
     # For b < 1 the slope at 0 is infinite. But g, which is log q, is 0 there, and so is the loss's.
-    return g * b * where(a < np.finfo(a.dtype).tiny, b < 1, a) ** (b - 1)
+    base = where(a < np.finfo(a.dtype).tiny, 1, a) if b < 1 else a
+    return g * b * base ** (b - 1)
 
 
 focus = replace(power, rules=(Rule("b * a**(b - 1)", _focus_rule), None))
@@ -84,6 +88,14 @@ huber = define_op(
     role="misfit",
 )
 
+smooth = define_op(
+    "smooth",
+    lambda p, share, classes: p * (1 - share) + share / classes,
+    Rule("1 - share", lambda g, y, p, share, classes: g * (1 - share)),
+    written="p * (1 - share) + share / classes",
+    numpy="p * (1 - share) + share / classes",
+)
+
 # pi is an input so that the working can call it by its name.
 times_2_pi = define_op(
     "multiply",
@@ -98,7 +110,7 @@ times_2_pi = define_op(
 column = define_op(
     "column",
     lambda x: x[..., None],
-    Rule("g[..., 0]", lambda g, y, x: g[..., 0]),
+    Rule("sum(g, axis=-1)", lambda g, y, x: g[..., 0]),
     numpy="x[..., None]",
     means="gives each number a row of its own, and it is repeated along that row to fit a matrix",
     role="moves",

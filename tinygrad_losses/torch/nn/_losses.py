@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from ... import losses
+from ...engine.modes import recording_constants
 from ...engine.ops.composed import moveaxis
-from ...engine.ops.elementwise import softplus, weigh, where, xlogy
+from ...engine.ops.elementwise import softplus, weigh, where
+from ...engine.ops.terms import p_log_q
 from ...losses.diagnosis import gives
 from ...losses.reduction import WorkingName, reduced
 from ...watch.warning import warn
@@ -166,7 +168,9 @@ def kl_div(input: Any, target: Any, *, reduction: Any = "mean", log_target: bool
         warn("kl_div takes log-probabilities first, so this is no KL divergence; use log_softmax")
     input, target = promoted(input, target, real=True)
     p = target.exp() if log_target else target
-    terms = (weigh(p, target) if log_target else xlogy(p, p)) - weigh(p, input)
+    with recording_constants():
+        p_log_p = weigh(p, target) if log_target else p_log_q(p, p)
+    terms = p_log_p - weigh(p, input)
     if reduction == "batchmean":
         return (terms.sum() / (input.shape or [1])[0]).named("KL")
     return reduced("KL", terms, reduction)
@@ -177,10 +181,11 @@ def binary_cross_entropy(
     input: Any, target: Any, weight: Any = None, *, reduction: Any = "mean"
 ) -> Any:
     """Binary cross-entropy of probabilities. A certain mistake costs 100, not infinity."""
-    certain = (input == 0) | (input == 1)
+    certain = ((input == 0) | (input == 1)).named(WorkingName("is_certain"))
     if input.shape == target.shape and certain.value.any():
         usual = losses.binary_cross_entropy(where(certain, 0.5, input), target, "none")
-        terms = where(certain, 100 * abs(input - target).detach(), usual)
+        capped = (100 * abs(input - target).detach()).named(WorkingName("loss_if_certain"))
+        terms = where(certain, capped, usual)
     else:
         terms = losses.binary_cross_entropy(input, target, "none")
     return _like(input, _weighted(terms, weight, reduction))

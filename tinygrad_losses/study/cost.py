@@ -1,0 +1,78 @@
+"""What a study will take, worked out before it starts."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+
+from .._text import plural
+from ..data.dataset import Dataset
+from ..losses.table import Loss
+from .protocol import most_runs
+from .settings import Settings
+from .training import Run, stack_size, train
+
+MOST_BYTES = 4 * 10**9
+LONG, COMFORTABLE = 30, 120  # seconds: worth a word; what a suggested sample should take
+TIMED_ELEMENTS, TIMED_STEPS = 1_000_000, 10  # the size of the few runs that are timed
+SMALL_TABLE = 500  # rows; a sample of fewer would say little
+
+
+def memory(data: Dataset, settings: Settings) -> int:
+    """In bytes, about: each run's copies of the table, its layers and its weights."""
+    rows, features = data.features.shape
+    for_each_row = 4 * features + 5 * settings.hidden + 6 * len(data.class_names)
+    for_each_run = rows * for_each_row + 8 * features * settings.hidden
+    return int(8 * stack_size(data, settings) * for_each_run)
+
+
+def check_memory(data: Dataset, settings: Settings) -> None:
+    """Refuse a study that is past the limit."""
+    if (needed := memory(data, settings)) > MOST_BYTES:
+        rows = len(data.labels) * MOST_BYTES / needed / 20
+        raise ValueError(
+            f"this study would need about {_size(needed)} of memory, and the limit is "
+            f"{_size(MOST_BYTES)}; use fewer hidden units, or {_sample(rows)}"
+        )
+
+
+def warning(data: Dataset, settings: Settings, losses: dict[str, Loss]) -> str:
+    """The time and the memory, if the time is long, with a way to shorten it."""
+    seconds = sum(_seconds(data, settings, loss) for loss in losses.values())
+    if seconds < LONG:
+        return ""
+    rows = max(len(data.labels) * COMFORTABLE / seconds, SMALL_TABLE)
+    advice = _sample(rows) if 2 * rows < len(data.labels) else "fewer steps or seeds"
+    return (
+        f"This will take up to about {_duration(seconds)}, and {_size(memory(data, settings))} of "
+        f"memory. For a quicker answer, stop it and use {advice}."
+    )
+
+
+def _seconds(data: Dataset, settings: Settings, loss: Loss) -> float:
+    """A few steps are timed, on some of the rows. Time grows in proportion to both."""
+    widest = max(settings.hidden, *(len(x) for x in (data.feature_names, data.class_names)))
+    part = data.sample(max(TIMED_ELEMENTS // widest, SMALL_TABLE))
+    runs = [Run("ordinary", settings.shared_rate, 0)] * min(stack_size(part, settings), 30)
+    ticks: list[float] = []
+    short = replace(settings, steps=TIMED_STEPS)
+    train(part, short, loss, runs, lambda _: ticks.append(time.perf_counter()))
+    step = (ticks[-1] - ticks[0]) / (len(ticks) - 1) / len(runs)
+    return step * len(data.labels) / len(part.labels) * settings.steps * most_runs(settings)
+
+
+def _sample(rows: float) -> str:
+    count = max(int(float(f"{rows:.1g}")), SMALL_TABLE)
+    return f"a stratified sample of the rows: --sample {count}, or data.sample({count})"
+
+
+def _size(count: int) -> str:
+    return (
+        f"{count / 1e9:.2g} GB" if 1e9 <= count < 1e11 else f"{float(f'{count / 1e6:.2g}'):,g} MB"
+    )
+
+
+def _duration(seconds: float) -> str:
+    units = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+    unit = next(unit for unit, length in units.items() if seconds >= 2 * length)
+    return plural(round(seconds / units[unit]), unit)

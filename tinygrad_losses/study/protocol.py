@@ -1,0 +1,96 @@
+"""The experiment: tune each loss on some seeds, then measure it on others."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from ..data.dataset import Dataset
+from ..losses.table import Loss
+from .conditions import Condition, percent
+from .settings import CHECKING_SEEDS, RATES, STARTS, TUNING_SEEDS, Settings
+from .training import Outcome, Run, train
+from .tuning import Tuner, Tuning
+
+
+@dataclass(frozen=True)
+class Results:
+    """Everything that was measured. Conditions are in the order of start, rate and loss."""
+
+    data: Dataset
+    settings: Settings
+    losses: dict[str, Loss]
+    tuning: dict[tuple[str, str], Tuning]  # by start and loss
+    conditions: list[Condition]  # with "tuned" as `Tuning.rate` has it
+    for_accuracy: list[Condition]  # the same, but with each tuned rate the one for accuracy
+    outcomes: dict[Condition, list[Outcome]]  # of both
+
+    def under(self, start: str, rate: str, measure: str = "speed") -> list[Condition]:
+        """The conditions in which a measure is compared. They differ only in their loss."""
+        conditions = self.conditions if measure == "speed" else self.for_accuracy
+        return [c for c in conditions if (c.start, c.rate) == (start, rate)]
+
+    def compares_speed(self, start: str) -> bool:
+        return self.tuning[start, next(iter(self.losses))].by_speed
+
+
+def why_speed_means_nothing(data: Dataset, settings: Settings) -> str:
+    """What makes the target no sign of learning. It is empty if nothing does."""
+    target = f"{percent(settings.target_accuracy)} training accuracy"
+    if settings.target_accuracy <= data.baseline:
+        return f"guessing alone reaches {target}"
+    if settings.target_accuracy > 1 - settings.label_noise:
+        return f"only learning wrong labels by heart reaches {target}"
+    return ""
+
+
+def most_runs(settings: Settings) -> int:
+    """For one loss. Three rates can be in play: the shared one, and one for each measure."""
+    return len(STARTS) * (len(settings.grid) * TUNING_SEEDS + 3 * (CHECKING_SEEDS + settings.seeds))
+
+
+def measure(
+    data: Dataset, settings: Settings, losses: dict[str, Loss], tick: Callable[[int], None]
+) -> Results:
+    """Run the whole protocol."""
+    done: dict[tuple[str, Run], Outcome] = {}
+
+    def runs(
+        start: str, name: str, rates: Sequence[float], seeds: range, tuning: bool
+    ) -> list[list[Outcome]]:
+        """The runs at each rate. None is trained twice."""
+        wanted = [[Run(start, rate, seed, tuning) for seed in seeds] for rate in rates]
+        new = [run for run in itertools.chain(*wanted) if (name, run) not in done]
+        trained = train(data, settings, losses[name], new, tick)
+        done.update(zip([(name, run) for run in new], trained, strict=True))
+        return [[done[name, run] for run in row] for row in wanted]
+
+    tuning: dict[tuple[str, str], Tuning] = {}
+    for start in STARTS:
+        tuners = {name: Tuner(partial(runs, start, name), settings) for name in losses}
+        by_speed = any(tuner.reaches_the_target() for tuner in tuners.values())
+        by_speed &= not why_speed_means_nothing(data, settings)
+        tuning |= {(start, name): tuner.tuning(by_speed) for name, tuner in tuners.items()}
+
+    outcomes: dict[Condition, list[Outcome]] = {}
+
+    def condition(start: str, rate: str, name: str, tuned_rate: float) -> Condition:
+        learning_rate = tuned_rate if rate == "tuned" else settings.shared_rate
+        (found,) = runs(start, name, [learning_rate], range(settings.seeds), tuning=False)
+        summary = Condition(
+            start, rate, name, learning_rate,
+            train_accuracy=[run.train_accuracy for run in found],
+            test_accuracy=[run.test_accuracy for run in found],
+            target_accuracy=settings.target_accuracy,
+            diverged=[run.diverged for run in found],
+            balanced_accuracy=[run.balanced_accuracy for run in found],
+        )  # fmt: skip
+        outcomes[summary] = found
+        return summary
+
+    keys = list(itertools.product(STARTS, RATES, losses))
+    conditions = [condition(s, r, name, tuning[s, name].rate) for s, r, name in keys]
+    for_accuracy = [condition(s, r, name, tuning[s, name].accuracy_rate) for s, r, name in keys]
+    return Results(data, settings, losses, tuning, conditions, for_accuracy, outcomes)

@@ -1,0 +1,54 @@
+"""Why a loss won, said only where the compared runs themselves show it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..losses.table import title
+from .comparisons import Comparison
+from .mistakes import gradient_sizes, thinned
+from .protocol import Results
+from .statistics import is_clearly_positive
+from .training import SURE, Outcome
+
+MUCH_WEAKER = 10  # times, of a gradient
+MANY_MISTAKES = 0.02  # of the training samples
+
+
+def reason(results: Results, win: Comparison) -> str:
+    """Sentences on what the loser's runs did and the winner's did not. It may be empty."""
+    winner, loser = sorted(win._conditions, key=lambda c: c.loss != win.winner)
+    runs = results.outcomes[winner], results.outcomes[loser]
+    if results.settings.label_noise:
+        return _wrong_labels(winner.loss, loser.loss, *runs) if win.measure == "accuracy" else ""
+    return _confident_mistakes(results, winner.loss, loser.loss, *runs)
+
+
+def _wrong_labels(winner: str, loser: str, won: list[Outcome], lost: list[Outcome]) -> str:
+    few, many = (np.array([run.wrong_labels_learned for run in runs]) for runs in (won, lost))
+    if not is_clearly_positive(many - few) or f"{few.mean():.0%}" == f"{many.mean():.0%}":
+        return ""
+    return (
+        f"The likely reason: {title(loser)} learned {many.mean():.0%} of the wrong labels, and "
+        f"{title(winner)} only {few.mean():.0%}."
+    )
+
+
+def _confident_mistakes(
+    results: Results, winner: str, loser: str, won: list[Outcome], lost: list[Outcome]
+) -> str:
+    few, many = (np.array([run.confidently_wrong for run in runs]) for runs in (won, lost))
+    if many.mean() < MANY_MISTAKES or not is_clearly_positive(many - 2 * few):
+        return ""
+    samples = thinned(*map(np.concatenate, zip(*(run.mistakes for run in lost), strict=True)))
+    strong, weak = (np.median(gradient_sizes(results.losses[x], *samples)) for x in (winner, loser))
+    if not strong > MUCH_WEAKER * weak:
+        return ""
+    factor = strong / max(weak, 1e-300)
+    times = f"about {float(f'{factor:.1g}'):,.0f}" if factor < 1e9 else "over a billion"
+    return (
+        f"The likely reason: {title(loser)} ended over {SURE:.0%} sure of a wrong class on "
+        f"{many.mean():.1%} of the training samples, and {title(winner)} on {few.mean():.1%}. "
+        f"There the gradient of {title(loser)} is {times} times smaller than that of "
+        f"{title(winner)}, so those mistakes are hardly corrected."
+    )
