@@ -66,7 +66,7 @@ def visit(browser):
         page.on("console", lambda m: m.type in ("error", "warning") and problems.append(m.text))
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on("dialog", lambda dialog: problems.append(dialog.message))
-        page.on("request", lambda r: not r.url.startswith(home) and problems.append(r.url))
+        page.on("request", lambda r: home not in r.url and problems.append(r.url))
         page.goto(home)
         return page
 
@@ -109,9 +109,14 @@ def server():
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def site_folder(tmp_path_factory):
     need(runtime := os.environ.get("PYODIDE_RUNTIME"), "PYODIDE_RUNTIME, as .ci/run sets it")
     folder = tmp_path_factory.mktemp("site")
     assert main(["play", "--export", str(folder), "--runtime", runtime]) == 0
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def site(site_folder):
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=site_folder)
     yield from serving(http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler))

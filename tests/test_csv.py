@@ -232,7 +232,9 @@ def test_comments_above_and_among_the_rows_are_left_out(read, separator, end):
     lines[51:51] = ["# the second species\n", f"#{lines[1]}"]
     data = read(f"{COMMENTS}{''.join(lines)}# the end\n".replace("\n", end))
     assert (data.features == IRIS.features).all() and data.feature_names == tuple("wxyz")
-    assert data.left_out == ("6 comments (first on line 1)",)
+    assert data.left_out == (
+        "6 comments (first on line 1), 1 like rows; to keep one, put its first cell in quotes",
+    )
 
 
 @pytest.mark.parametrize("delimiter", [",", " ", "\t", ", "])
@@ -242,6 +244,7 @@ def test_savetxt_keeps_its_header(tmp_path, delimiter, above):
     np.savetxt(path, table, delimiter=delimiter, header=above + delimiter.join("abcdy"))
     data = tl.data.load_csv(path)
     assert (data.features == IRIS.features).all() and data.feature_names == tuple("abcd")
+    assert data.class_names == ("0", "1", "2")
     assert data.label_name == "y" and "Label: y" in str(data)
     assert tl.data.load_csv(path, drop="# a").feature_names == tuple("bcd")
 
@@ -253,6 +256,13 @@ def test_a_hash_in_a_cell_or_as_the_first_name_is_data(read, separator):
     assert data.feature_names == tuple("wxyz") and data.class_names[0] == "type#setosa"
     colours = [[f"#{row[4]}", *row[:4]] for row in ROWS]
     assert len(read(text(colours, ["colour", *"wxyz"], separator), label=0).labels) == 150
+
+
+def test_rows_that_are_switched_off_stay_off_however_many_and_a_gap_is_no_comment(read):
+    rows = [[f"#{row[0]}" if i % 3 else row[0], *row[1:]] for i, row in enumerate(ROWS, 1)]
+    data = read("# " + text(rows))
+    assert (data.features == IRIS.features[2::3]).all() and data.label_name == "species"
+    assert read(changed(7, 0, "#N/A")).left_out == ("1 incomplete row (first on line 9)",)
 
 
 def test_a_quoted_cell_may_have_a_line_that_starts_with_a_hash(read):

@@ -1,11 +1,13 @@
 """The playground: its model, its server, and every scene in Chromium on each host."""
 
+import contextlib
 import functools
 import http.client
 import http.server
 import json
 import math
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -19,6 +21,7 @@ from scipy.special import softmax
 import tinygrad_losses as tl
 from tinygrad_losses.cli import main
 from tinygrad_losses.playground import front, points
+from tinygrad_losses.playground.expressions import Expression
 from tinygrad_losses.playground.model import answer
 from tinygrad_losses.playground.server import Server
 from tinygrad_losses.views.layout import laid_out
@@ -84,7 +87,9 @@ def check_the_race(page):
     page.keyboard.press("Enter")
     shown = settled(page).locator(".logits output").all_inner_texts()
     assert read(",".join(shown)) == pytest.approx(logits[1], abs=0.006)
-    page.click("text=The race")
+    page.go_back()
+    page.locator(".counter", has_text="step 3").wait_for()
+    assert page.input_value("[name=data]") == "blobs"
     settled(page).get_by_role("button", name="Play").click()
     page.locator(".counter", has_text=re.compile(r"step \d\d")).wait_for()  # 10, or any later one
     page.get_by_role("button", name="Reset").click()
@@ -101,6 +106,7 @@ def check_your_own(page):
         shown = settled(page).locator(".names .gradient").all_inner_texts()
         assert read(",".join(shown)) == pytest.approx(expected, rel=1e-3)
         assert "sin(b)" in page.text_content(".sketch") and page.locator("mfrac").count()
+    assert page.locator(".names[inert]").count() and "from before" in page.inner_text(".typo")
     assert page.inner_text("mark") == "s" and "no function sine" in page.inner_text(".typo")
 
 
@@ -174,17 +180,30 @@ def test_play_says_what_is_wrong_or_missing(monkeypatch):
     ("typed", "at", "message"),
     [
         ("x^2 + lg(x)", 6, "no function lg"),
-        ("  é * (x", 6, "no partner"),
-        ("é + x.real", 4, "Only numbers"),
-        ("__import__('os')", 0, "no function"),
-        ("[x for x in y]", 0, "Only numbers"),
-        ("x + 'a'", 4, "Only numbers"),
-        ("x # y", 2, "does not read"),
+        ("f(x)", 0, "no function f"),
+        ("  é * (x", 6, "bracket has no partner"),
+        ("x + 1)", 5, "bracket has no partner"),
+        ("2 + |x - 1", 4, "bar has no partner"),
+        ("é + x.real", 5, "A point belongs in a number"),
+        ("__import__('os')", 11, "has no meaning"),
+        ("x # y", 2, "'#' has no meaning"),
+        ("L = x²", 2, "one side of the equation"),
+        ("0,5 x", 1, "A half is 0.5"),
+        ("x + * y", 4, "missing before this"),
+        ("x² +", 4, "missing at the end"),
+        ("x 2", 2, "sign is missing"),
+        ("1/2x", 3, "two ways"),
+        ("e^-2x", 4, "two ways"),
+        ("√2x", 2, "two ways"),
+        ("sin²(x)", 0, "write sin(x)"),
+        ("ln x", 0, "write ln(x)"),
         ("max(x)", 0, "two values"),
         ("9**9**9", 0, "Use a name"),
-        ("x" + "+x" * 40, 0, "30 operations"),
+        ("x" + "+x" * 40, 61, "30 operations"),
+        ("a b c d f g h i j", 16, "8 names"),
         ("(" * 300, 200, "200 characters"),
-        ("", 0, "does not read"),
+        ("(" * 200, 100, "100 brackets"),
+        ("", 0, "Type an expression"),
     ],
 )
 def test_a_typo_gets_a_message_at_its_place(typed, at, message):
@@ -277,3 +296,240 @@ def test_an_export_pins_its_runtime_and_refuses_a_folder_that_is_none(tmp_path, 
     assert main(["play", "--export", str(tmp_path)]) == 0
     assert "/pyodide/v314.0.8/" in Path(tmp_path, "worker.js").read_text()
     assert front.script("site") in Path(tmp_path, "index.html").read_text("utf-8")
+
+
+def value_of(typed, **values):
+    state = {f"v.{name}": str(value) for name, value in values.items()}
+    view = answer({"scene": "own", "expression": typed, **state})["view"]
+    return read(view["result"].split("= ")[1])[0], [g["name"] for g in view["gradients"]]
+
+
+@pytest.mark.parametrize(
+    "typed, expected",
+    [
+        ("x²", 9), ("-x²", -9), ("x⁻¹", 1 / 3), ("2ˣ", 8), ("2(x + 1)", 8), ("(x − 1)(x + 1)", 8),
+        ("x ÷ 2 × 4", 6), ("√x²", 3), ("√(x + 1)", 2), ("2√x", 2 * 3**0.5), ("|1 - x|", 2),
+        ("||x| - 5|", 2), ("2|x||x|", 18), ("x(x + 1)", 12), ("3x^2 x", 81), ("e^x", math.exp(3)),
+        ("eˣ - e", math.exp(3) - math.e), ("2πx", None), ("2π x", 6 * math.pi), ("ln(x)", math.log(3)),
+        ("[x + 1] * {x}", 12), ("1e-1x", 0.3),
+    ],
+)  # fmt: skip
+def test_maths_is_read_as_people_type_it(typed, expected):
+    value, names = value_of(typed, x=3)
+    if expected is None:  # letters that touch are one name, which its slider shows
+        assert names == ["πx"]
+    else:
+        assert value == pytest.approx(expected, rel=1e-3) and names == ["x"]
+
+
+def test_greek_names_and_a_link_that_gives_e_a_value():
+    assert value_of("lambda θ + e", **{"lambda": 2, "θ": 3, "e": 1}) == (7, ["lambda", "θ", "e"])
+    assert value_of("e^x", e=2, x=3) == (8, ["e", "x"])
+
+
+def test_what_python_would_read_means_what_it_does_there():
+    rng, compared = np.random.default_rng(0), 0
+
+    def formula(depth):
+        if not depth:
+            return str(rng.choice(["x", "y", "2", ".5", "1_0", "3.", "pi", "1e-1"]))
+        a, b = formula(rng.integers(depth)), formula(rng.integers(depth))
+        forms = [
+            "{} + {}",
+            "{}-{}",
+            "{}*{}",
+            "{} / {}",
+            "{}**{}",
+            "-{}",
+            "+{}",
+            "({})",
+            "max({}, {},)",
+        ]
+        return str(rng.choice(forms)).format(a, b)
+
+    for typed in (f"x + {formula(4)}" for _ in range(300)):
+        with contextlib.suppress(ArithmeticError, TypeError):
+            expected = float(eval(typed, {"x": 1.5, "y": 0.7, "pi": math.pi}))
+            values = {"x": tl.Tensor(1.5), "y": tl.Tensor(0.7)}
+            assert Expression(typed)(values).item() == pytest.approx(expected), typed
+            compared += 1
+    assert compared > 250
+
+
+@pytest.mark.parametrize(
+    "typed", ["sigmoid(9x)^2", "log(x - 1)", "exp(1000x)", "x / (x - 1)", "exp(700x)^2", "exp(700x) * exp(700x)",
+              "sqrt(x - 1)", "(tanh(9x) + 1)^2", "(relu(-x) - 1)^2", "log1p(-x)"],
+)  # fmt: skip
+def test_advice_names_only_functions_that_can_be_typed(typed):
+    view = answer({"scene": "own", "expression": typed})["view"]
+    words = set(re.findall(r"\w+", " ".join(view["graph"]["findings"] + view["working"])))
+    others = {
+        "softmax",
+        "log_softmax",
+        "logsumexp",
+        "xlogy",
+        "clip",
+        "binary_cross_entropy_with_logits",
+    }
+    assert view["graph"]["findings"] and not words & others
+
+
+def test_a_typo_loses_nothing(server, visit):
+    page = settled(visit(server))
+    page.evaluate("location.hash = 'scene=own&expression=a*(b&v.a=4&v.b=3&logits=1,2,3&step=9'")
+    page.locator(".typo mark").wait_for()
+    page.click("text=One sample")
+    assert settled(page).locator(".logits output").all_inner_texts() == ["1", "2", "3"]
+    page.click("text=Your own")
+    for typed in ("a", "a*", "e", "a*b"):
+        settled(page).fill(".expression", typed)
+    assert (
+        settled(page).inner_text(".result") == "loss = 12" and not page.locator("[inert]").count()
+    )
+    for typed in ("e", "e^", "e^b"):
+        settled(page).fill(".expression", typed)
+    assert settled(page).inner_text(".result") == "loss = 20.09"
+    page.click("text=The race")
+    assert settled(page).inner_text(".counter") == "step 9"
+
+
+def race(**settings):
+    return answer({"scene": "race", **{key: str(value) for key, value in settings.items()}})["view"]
+
+
+@pytest.mark.parametrize("step", [50, 200])
+def test_the_default_race_says_that_ce_is_ahead_and_why(step):
+    view = race(step=step)
+    ce, mse = ([start["state"] for start in run["starts"]].count("stuck") for run in view["runs"])
+    means = [np.mean(run["accuracies"], axis=0)[-1] for run in view["runs"]]
+    assert view["standing"].startswith(
+        "CE is ahead, with {:.0%} right against {:.0%}".format(*means)
+    )
+    assert ce == 0 < mse and f"MSE is stuck in {mse} of them, and CE in none" in view["standing"]
+    assert "Why: MSE is sure and wrong" in view["standing"]
+
+
+def test_the_sentence_follows_the_runs():
+    assert race(step=50, loss1="kl")["standing"].startswith("Neither is clearly ahead")
+    slow = race(step=20, start="ordinary", loss1="ce", rate0=0.01)["standing"]
+    assert slow.startswith("CE at rate 0.3 is ahead") and "times as long" in slow
+    assert "diverged in 20 starts" in race(step=50, loss1="mse-logits", rate1=30)["standing"]
+
+
+@pytest.mark.parametrize("activation, optimizer", [("relu", "sgd"), ("sigmoid", "adam")])
+def test_each_start_goes_as_it_would_alone(activation, optimizer):
+    shape = {"layers": 2, "hidden": 4, "activation": activation, "optimizer": optimizer}
+    race(step=9, seed=3, start="ordinary", **shape)  # from which it has to go back
+    run = race(step=5, seed=3, run=7, start="ordinary", **shape)["runs"][1]
+    data, model = points.points("iris"), tl.nn.MLP([2, 4, 4, 3], activation, rng=10)
+    stepper = (tl.optim.SGD if optimizer == "sgd" else tl.optim.Adam)(model.parameters(), lr=0.3)
+    losses, norms = [], []
+    for _ in range(6):
+        model.zero_grad()
+        (loss := tl.mse_loss(model(data.features).softmax(), np.eye(3)[data.labels])).backward()
+        losses.append(loss.item())
+        norms.append([np.linalg.norm(w.grad) for w in list(model.parameters())[::2]])
+        stepper.step()
+    assert run["loss"] == pytest.approx(np.divide(losses, losses[0]))
+    assert run["gradients"] == pytest.approx(np.transpose(norms))
+
+
+@pytest.mark.parametrize("loss, data", [("mse", "iris"), ("mae", "iris"), ("mse", "moons")])
+def test_every_marked_sample_opens_with_a_finding(loss, data):
+    opened = 0
+    for run in range(20):
+        view = race(step=200, run=run, loss1=loss, data=data)
+        side = view["runs"][1]
+        for k in np.flatnonzero(side["sure_and_wrong"])[::10]:
+            logits = ",".join(map(str, side["logits"][k]))
+            sample = answer({"logits": logits, "target": view["labels"][k], "losses": loss})
+            assert "vanishes at softmax" in sample["view"]["losses"][0]["graph"]["findings"][0]
+            opened += 1
+    assert opened > 5
+
+
+def test_the_logits_of_a_diverged_run_open_as_they_are():
+    view = race(step=50, loss1="mse-logits", rate1=30)
+    logits = view["runs"][1]["logits"][0]
+    assert "diverged at step" in view["runs"][1]["caption"] and max(map(abs, logits)) > 1000
+    assert "view" in answer({"logits": ",".join(map(str, logits))})
+
+
+def test_any_start_can_be_opened_and_the_focus_shows(server, visit):
+    page = settled(visit(server))
+    page.evaluate("location.hash = 'scene=race&step=60'")
+    box = page.locator(".starts .stuck").first
+    box.click()
+    assert (
+        settled(page)
+        .locator(".verdict")
+        .last.inner_text()
+        .startswith(f"MSE: {box.inner_text()}% right")
+    )
+    page.keyboard.press("Tab")
+    assert page.locator(".ring:visible").count() == 1
+    page.locator(".map .wrong").last.dispatch_event("click")
+    assert "vanishes" in settled(page).inner_text(".finding")
+    page.get_by_role("button", name="Back to the race").click()
+    assert settled(page).inner_text(".counter") == "step 60"
+
+
+@pytest.mark.parametrize(
+    "link", ["losses=ce,mse,mae", "losses=ce,mse,mae,kl,mse-logits", "scene=race&layers=2&step=30"]
+)
+def test_the_fullest_scenes_fit_a_projector(server, visit, link):
+    page = settled(visit(server))
+    page.evaluate(f"location.hash = '{link}'")
+    page.locator(".charts svg" if "race" in link else ".graphs section").nth(2).wait_for()
+    assert page.evaluate("document.documentElement.scrollHeight") <= 720
+    assert page.evaluate(
+        "[...document.querySelectorAll('.picture')].every(p => p.scrollWidth <= p.clientWidth + 1)"
+    )
+
+
+@pytest.mark.parametrize(
+    "scene, control, changed",
+    [("sample", ".track", ".finding"), ("race", ".main", ".plot"), ("own", ".track", ".sketch")],
+)
+def test_on_a_phone_a_control_is_in_sight_with_what_it_changes(
+    server, visit, scene, control, changed
+):
+    page = settled(visit(server, 390, 700))
+    page.click(f"[data-scene={scene}]")
+    settled(page).locator(changed).last.scroll_into_view_if_needed()
+    assert 0 <= page.locator(control).first.bounding_box()["y"] < 700
+
+
+class Nginx(http.server.SimpleHTTPRequestHandler):
+    """As a stock nginx, it has no type for .mjs. An older one has none for .wasm."""
+
+    def guess_type(self, path):
+        is_unknown = path.endswith((".mjs", ".wasm"))
+        return "application/octet-stream" if is_unknown else super().guess_type(path)
+
+
+@pytest.mark.parametrize(
+    "name, fault",
+    [(None, None), ("pyodide.asm.wasm", "missing"), ("pyodide.asm.wasm", "damaged"),
+     ("pyodide.asm.mjs", "missing"), ("python_stdlib.zip", "missing"), ("numpy", "missing"),
+     ("package.zip", "missing"), ("worker.js", "missing")],
+)  # fmt: skip
+def test_the_site_works_on_a_plain_server_or_says_which_file_failed(
+    name, fault, site_folder, browser, tmp_path
+):
+    shutil.copytree(site_folder, folder := tmp_path / "site")
+    if name:
+        (path,) = folder.rglob(f"{name}*")
+        path.unlink() if fault == "missing" else path.write_bytes(path.read_bytes()[:1000])
+    handler = functools.partial(Nginx, directory=folder)
+    stop, page = (
+        serving(http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)),
+        browser.new_page(),
+    )
+    page.goto(next(stop))
+    status = settled(page).text_content(".status")
+    assert (
+        re.search(f"{name}.* is {fault}", status) if name else page.locator(".sketch").count() == 2
+    )
+    page.close()
+    next(stop, None)

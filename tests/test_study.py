@@ -101,6 +101,20 @@ def test_where_nothing_beats_guessing_that_comes_first_and_nothing_wins(rare):
     assert ("Balanced" in str(study)) == (rare == 10)
 
 
+def test_a_perfect_classifier_of_a_rare_class_is_not_called_luck():
+    rng, labels = np.random.default_rng(0), 1 * (np.arange(200) < 6)
+    study = quick(data=table_of(rng.normal(size=(200, 2)) + 12 * labels[:, None], labels), steps=40)
+    assert "baseline" not in study.verdict
+    for least, trials, chance in [(200, 200, 0.97), (60, 100, 0.5), (50_400, 100_000, 0.5)]:
+        expected = scipy.stats.binom.sf(least - 1, trials, chance)
+        assert statistics.binomial_tail(least, trials, chance) == pytest.approx(expected, rel=1e-6)
+
+
+def test_a_loser_whose_rate_is_at_the_edge_of_the_grid_is_excused_in_the_verdict():
+    faint = {"ce": "ce", "faint": lambda logits, labels: tl.cross_entropy(logits, labels) / 1000}
+    assert "the rate of faint is at the edge" in quick(losses=faint, steps=40, seeds=12).verdict
+
+
 def test_balanced_accuracy_counts_each_class_alike():
     rng, labels = np.random.default_rng(0), 1 * (np.arange(200) < 40)
     data = table_of(rng.normal(size=(200, 2)) + labels[:, None], labels)
@@ -137,7 +151,7 @@ def test_the_verdict_and_the_findings_claim_just_what_the_table_holds():
         start, _, rate = finding.lower().split()[:3]
         for a, b in re.findall(r"[:.] ([^.:]*) beats (.*?) in test", finding):
             assert (start, rate, titles[a], titles[b]) in won
-    assert "too close to separate" in study.verdict
+    assert "cannot separate" in study.verdict
     assert claims and len(study.comparisons) == 10 * 8
 
 
@@ -234,7 +248,7 @@ def test_the_verdict_comes_first_and_has_the_tables_numbers(default_study):
         "times smaller than that of CE",
         "No loss won by a clear margin from an ordinary start",
         "At one rate for all, CE learned faster than MSE",
-        "to predict 'species' in Iris",
+        "to predict 'species' in Iris (150 rows)",
     ]:
         assert claim in verdict
 
@@ -279,7 +293,7 @@ def test_a_study_too_large_is_refused_and_a_long_one_says_so_first(monkeypatch, 
     data = table_of(np.zeros((285_000, 4)), np.arange(285_000) % 2)
     with pytest.raises(ValueError, match=r"GB of memory.*--sample \d+"):
         quick(data=data, hidden=1024)
-    monkeypatch.setattr("tinygrad_losses.study.report.measure", lambda *_: sys.exit())
+    monkeypatch.setattr("tinygrad_losses.study.report.run_protocol", lambda *_: sys.exit())
     with pytest.raises(SystemExit):
         tl.study.compare(data)
     assert re.match(

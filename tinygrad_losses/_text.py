@@ -76,7 +76,7 @@ def number(x: SupportsFloat, digits: int = DIGITS) -> str:
     short = f"{x:.{digits}g}"
     if short == f"{x:.{digits + 3}g}":
         return short
-    return f"{x:#.{digits}g}".removesuffix(".")
+    return f"{x:#.{digits}g}".replace(".e", "e").removesuffix(".")
 
 
 _POWER_OF_TEN = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?)e([-+]\d+)\b")

@@ -86,15 +86,17 @@ def _compare(options: argparse.Namespace) -> None:
     if reading and options.data is None:
         flag = next(iter(reading)).replace("_", "-")
         raise ValueError(f"--{flag} describes a table; name it with --data FILE")
-    if options.data and options.data.is_file() and options.data.stat().st_size > LARGE_FILE:
+    is_large = options.data and options.data.is_file() and options.data.stat().st_size > LARGE_FILE
+    if is_large:
         print(f"Reading {printable(options.data)} ...", file=sys.stderr, flush=True)
     data = load_iris() if options.data is None else load_csv(options.data, **reading)
     if options.sample is not None:
         data = data.sample(options.sample, options.seed)
-    heading, label, details = str(data).split("\n", 2)
-    _say(f"{heading}\n{label}\n")
+    heading, details = str(data).split("\n", 1)
+    # Before a long wait, it matters what was read. Otherwise the answer comes first.
+    _say(f"{data if is_large else heading}\n")
     study = compare(data, _once_each(options.losses), **settings)
-    _say(f"{study}\n\n{details}")
+    _say(str(study) if is_large else f"{study}\n\n{details}")
     study.save(options.out)
     picture, report = (printable(options.out / name) for name in ("verdict.png", "report.html"))
     _say(f"\nThe picture of the answer is {picture}. The report is {report}")

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 # A quoted cell may have a line of its own that starts with #, so such cells are passed over whole.
-_QUOTED_OR_COMMENT = re.compile(r'(?<![^\s;|,])"[^"]*(?:""[^"]*)*"|^[ \t]*(#.*)', re.M)
+# #N/A is how a spreadsheet writes a gap.
+_QUOTED_OR_COMMENT = re.compile(r'(?<![^\s;|,])"[^"]*(?:""[^"]*)*"|^[ \t]*(#(?!N/A).*)', re.M)
 _START = re.compile(r"^[ \t]*#", re.M)
 
 
@@ -26,9 +27,9 @@ def without_comments(text: str) -> tuple[str, dict[int, str]]:
     rest = _QUOTED_OR_COMMENT.sub(emptied, text)
     # In a table of colours or hashtags, the first cell of most rows starts with #.
     tags = sum(bool(re.match(r"#[^\s#]", comment)) for comment in comments.values())
-    is_data = tags > max(1, len(re.findall(r"^.*\S", rest, re.M))) and _are_rows(
-        [*comments.values()]
-    )
+    others = re.findall(r"^[ \t]*(\S)", rest, re.M)
+    are_numbers = sum(start in "0123456789-." for start in others) > 1  # so # switches rows off
+    is_data = tags > max(1, len(others)) and not are_numbers and _are_rows([*comments.values()])
     return (text, {}) if is_data else (rest, comments)
 
 
@@ -40,5 +41,6 @@ def _are_rows(lines: list[str]) -> bool:
 
 def as_headers(comment: str) -> list[str]:
     """The ways to read a comment as a header: NumPy's savetxt puts "# " before the first name."""
+    # "# of legs" is a name, though.
     is_a_mark = re.match(r"#+ +(?!of\b)[^\s;|,]", comment)
     return [comment.lstrip("# "), comment] if is_a_mark else [comment]

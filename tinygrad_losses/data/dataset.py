@@ -58,10 +58,13 @@ class Dataset:
         for label, count in enumerate(self._counts):
             members = generator.permutation(np.flatnonzero(self.labels == label))
             kept[members[: max(round(rows * count / total), FEWEST_ROWS)]] = True
+        note = f"this is a stratified sample of the {total:,} rows"
+        if rows * self._counts.min() / total < FEWEST_ROWS - 0.5:
+            note += f", but a rare class has more than its share, so as to have {FEWEST_ROWS}"
         return replace(
             self, features=self.features[kept], labels=self.labels[kept],
             gaps=None if self.gaps is None else self.gaps[kept],
-            notes=(*self.notes, f"this is a stratified sample of the {total:,} rows"),
+            notes=(*self.notes, note),
         )  # fmt: skip
 
     def split(

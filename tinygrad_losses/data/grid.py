@@ -34,7 +34,7 @@ class Grid:
 
 def read_grid(path: Path, encoding: str) -> Grid:
     """The table in a file, without its title, its row of units and its totals."""
-    rows, separator, comments, commented = read_rows(path, encoding)
+    rows, separator, comments = read_rows(path, encoding)
     width = usual_width(rows)[0]
     if width < 2:
         raise ValueError(
@@ -43,11 +43,9 @@ def read_grid(path: Path, encoding: str) -> Grid:
         )
 
     left_out = []
-    if headers := _headers_among(commented, rows, width):
-        rows[:0] = headers
-        comments = sorted({*comments} - {line for line, _ in headers})
-    if comments:
-        left_out.append(f"{plural(len(comments), 'comment')} (first on line {comments[0]})")
+    rows[:0] = headers = _headers_among([c for c in comments if c[0] < rows[0][0]], rows, width)
+    if comments := [row for row in comments if row[0] not in dict(headers)]:
+        left_out.append(_about_comments(comments, width))
     if (units := _find_units(rows, width)) is not None:
         left_out.append(f"a row of units (line {rows.pop(units)[0]})")
     start, header = _find_start(rows, width)
@@ -80,16 +78,27 @@ def read_grid(path: Path, encoding: str) -> Grid:
 def _headers_among(comments: list[Row], rows: list[Row], width: int) -> list[Row]:
     """The comments that name the columns, or give their units, if no other row does."""
     fitting = {
-        line: cells
+        line: [cell.rstrip(",") for cell in cells]
         for line, cells in reversed(comments)
         if len(cells) == width
-        and not mostly_numbers(cells[1:] or cells)
+        and not any(readings(cell.lstrip("#")) for cell in cells)
         and re.search(r"\w", "".join(cells))
     }
     last_two = sorted(fitting.items())[-2:]
     if not last_two or (_find_start(rows, width)[1] and last_two[-1][1][0] != "#"):
         return []
-    return last_two if _find_units(last_two + rows[:SAMPLE], width) == 1 else last_two[-1:]
+    if _find_units(last_two + rows[:SAMPLE], width) == 1:
+        return last_two
+    return last_two[-1:] if len({*last_two[-1][1]}) == width else last_two[:1]
+
+
+def _about_comments(comments: list[Row], width: int) -> str:
+    phrase = f"{plural(len(dict(comments)), 'comment')} (first on line {comments[0][0]})"
+    like_rows = {
+        line for line, cells in comments if len(cells) == width and any(map(readings, cells))
+    }
+    advice = f", {len(like_rows):,} like rows; to keep one, put its first cell in quotes"
+    return phrase + (advice if like_rows else "")
 
 
 def _check_aligned(rows: list[Row], width: int) -> None:

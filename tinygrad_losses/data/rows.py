@@ -19,6 +19,7 @@ SEPARATORS = "\t;|,"  # a tie goes to the earlier, since "5,1;3,5" splits evenly
 ALIGNED = " "  # stands for runs of spaces or tabs
 SAMPLE = 200  # rows enough to see a file's layout
 _GAPS = [r"[ \t]{2,}|\t", r"[ \t]+"]  # the first lets a cell have single spaces in it
+_SHORTEN = "save a sample of its rows as another file, since --sample acts only after reading"
 _END = "\0"  # a line after the last, which only an open quote swallows
 
 Row = tuple[int, list[str]]  # a line number and its cells
@@ -29,8 +30,7 @@ class Rows(NamedTuple):
 
     rows: list[Row]
     separator: str
-    comments: list[int]  # their line numbers
-    headers: list[Row]  # each way to read a comment above the rows as cells
+    comments: list[Row]  # as cells, in each way that they can be read
 
 
 def read_rows(path: Path, encoding: str) -> Rows:
@@ -46,16 +46,17 @@ def read_rows(path: Path, encoding: str) -> Rows:
         return _rows(_tabbed(text, gap), "\t") if gap else _rows(text, separator)
 
     rows = _finished(cut(text))
-    above = [line for line in comments if rows and line < rows[0][0]][-SAMPLE:]
-    headers = [(line, next(cut(way))[1]) for line in above for way in as_headers(comments[line])]
-    return Rows(rows, ALIGNED if gap else separator, [*comments], headers)
+    ways = ((line, way) for line, comment in comments.items() for way in as_headers(comment))
+    return Rows(
+        rows, ALIGNED if gap else separator, [(line, next(cut(way))[1]) for line, way in ways]
+    )
 
 
 def _check_size(text: str) -> None:
     """A row or a column costs far more memory and time than its few bytes in the file."""
     if (lines := max(text.count("\n"), text.count("\r"))) > MAX_LINES + SAMPLE:  # a title is free
         raise ValueError(
-            f"the file has {lines:,} lines, and the limit is {MAX_LINES:,}; use a sample of it"
+            f"the file has {lines:,} lines, and the limit is {MAX_LINES:,}; {_SHORTEN}"
         )
     for line in (line for line in text.splitlines() if len(line) > MAX_COLUMNS):
         if (
@@ -93,7 +94,7 @@ def _read_text(path: Path, encoding: str) -> str:
     with path.open("rb") as file:
         content = file.read(MAX_MEGABYTES * 10**6 + 1)
     if len(content) > MAX_MEGABYTES * 10**6:
-        raise ValueError(f"the file is over the limit of {MAX_MEGABYTES} MB; use a sample of it")
+        raise ValueError(f"the file is over the limit of {MAX_MEGABYTES} MB; {_SHORTEN}")
     wrong = (
         f"the file is not {encoding} text; save it as CSV in UTF-8, or name its encoding "
         "(--encoding cp1252, --encoding utf-16, or --encoding gbk for Excel in Chinese)"

@@ -185,6 +185,8 @@ def _coded(cells: Sequence[str]) -> tuple[np.ndarray, tuple[str, ...]]:
     keys = {cell: (value(cell), "") if numeric else (0, folded(cell)) for cell in spellings}
     order = {key: position for position, key in enumerate(sorted(set(keys.values())))}
     names = {keys[cell]: printable(cell) for cell, _ in reversed(spellings.most_common())}
+    if numeric:  # savetxt writes 1 as 1.000000000000000000e+00
+        names = {key: f"{key[0]:.15g}" if "e" in name else name for key, name in names.items()}
     return np.array([order[keys[cell]] for cell in cells]), tuple(names[key] for key in order)
 
 

@@ -140,8 +140,8 @@ class Pictured(Text):
         return in_unicode(name)
 
     def operator(self, sign: str, a: Formula, b: Formula | None = None) -> str:
-        if sign == "**" and b is not None and b.kind == "number" and isinstance(b.head, int):
-            return self.within(a, ATOM + (a.kind == "number")) + raised(b.head)
+        if sign == "**" and b is not None and b.kind == "number" and b.head in range(-99, 100):
+            return self.within(a, ATOM + (a.kind == "number")) + raised(int(b.head))
         return super().operator(sign, a, b)
 
 

@@ -21,12 +21,16 @@ class Entry:
     """A loss's name as it is shown, its function of (logits, labels), and its full name."""
 
     title: str
-    function: Loss
+    function: Callable[..., Tensor]  # which also takes a `reduction`
     meaning: str = ""
 
 
-def _against_one_hot(loss: Loss, squash: Callable[[Tensor], Tensor] = softmax) -> Loss:
-    return lambda logits, labels: loss(squash(logits), one_hot(labels, logits.shape[-1]))
+def _against_one_hot(
+    loss: Callable[..., Tensor], squash: Callable[[Tensor], Tensor] = softmax
+) -> Callable[..., Tensor]:
+    return lambda logits, labels, **options: loss(
+        squash(logits), one_hot(labels, logits.shape[-1]), **options
+    )
 
 
 BUILT_IN = {

@@ -4,27 +4,35 @@ const SCENES = { sample: ["One sample", sampleScene], race: ["The race", raceSce
 // `ask(state)` promises the model's reply. `remember(state)` hears of every change.
 function mount(root, ask, remember = () => {}) {
   const state = {};
+  const chosen = new Set(); // the keys that the user or a link set, and not a default
   let [asking, stale, built, draw] = [false, false, null, null];
-  const tabs = Object.entries(SCENES).map(([scene, [title]]) => el("button", { "data-scene": scene, onclick: () => change({ scene }) }, title));
+  const tabs = Object.entries(SCENES).map(([scene, [title]]) => el("button", { "data-scene": scene, onclick: () => (delete state.opened, change({ scene })) }, title));
   const status = el("p", { class: "status", role: "alert" });
   let stage = el("main");
   root.classList.add("playground");
   root.replaceChildren(el("header", {}, el("h1", {}, "A playground for losses"), el("nav", {}, tabs)), status, stage);
 
   function change(changes) {
-    for (const [key, value] of Object.entries(changes)) state[key] = String(value);
+    for (const [key, value] of Object.entries(changes)) {
+      state[key] = String(value);
+      chosen.add(key);
+    }
     refresh();
+  }
+
+  function build(scene, view) {
+    if (built === (built = scene)) return;
+    stage.replaceWith((stage = el("main", { class: scene })));
+    draw = SCENES[scene][1](stage, state, change, view);
+    tabs.forEach((tab) => tab.setAttribute("aria-pressed", tab.dataset.scene === scene));
   }
 
   function show({ state: used, view }) {
     if (state.scene && state.scene !== used.scene) return; // the user has gone on to another
-    for (const key in state) if (key.startsWith("v.") && used.scene === "own" && !stale && !(key in used)) delete state[key];
+    const isSpent = (key) => key.startsWith("v.") && used.scene === "own" && !stale && !(key in used) && !chosen.has(key);
+    Object.keys(state).filter(isSpent).forEach((key) => delete state[key]);
     Object.assign(state, { ...used, ...state });
-    if (built !== (built = used.scene)) {
-      stage.replaceWith((stage = el("main", { class: used.scene })));
-      draw = SCENES[used.scene][1](stage, state, change, view);
-      tabs.forEach((tab) => tab.setAttribute("aria-pressed", tab.dataset.scene === used.scene));
-    }
+    build(used.scene, view);
     draw(view);
   }
 
@@ -33,16 +41,15 @@ function mount(root, ask, remember = () => {}) {
     status.textContent = "";
     if (!reply.error) return show(reply);
     if (stale) return;
-    // The last good picture stays. If there is none, the scene's first one stands in.
-    if (built !== state.scene) {
-      const scene = Object.hasOwn(SCENES, state.scene) ? { scene: state.scene } : {};
-      const kept = reply.at === null ? {} : { expression: state.expression };
-      for (const key in state) delete state[key];
-      show(await ask(scene));
-      Object.assign(state, kept);
+    if (reply.at !== null) {
+      build("own");
+      return draw.typo(reply);
     }
-    if (reply.at === null) status.textContent = reply.error;
-    else draw.typo?.(reply);
+    if (reply.key in state) { // a link's bad setting gives way to its default, and the rest stay
+      delete state[reply.key];
+      await answer();
+    }
+    status.textContent = reply.error;
   }
 
   // What changes while a question is out is asked about once, when the answer is in.
@@ -66,26 +73,37 @@ function mount(root, ask, remember = () => {}) {
 
   function load(given) {
     for (const key in state) delete state[key];
+    chosen.clear();
     built = null;
     change(given);
   }
   return { load, say: (...parts) => status.replaceChildren(...parts) };
 }
 
-// On a page of its own, the whole state lives in the address.
+// On a page of its own, the whole state lives in the address, and each scene is a step of history.
 function mountOnPage(ask) {
-  let [last, timer] = [-Infinity, null];
+  let [last, timer, before] = [-Infinity, null, null];
+  const address = (state) => `#${new URLSearchParams(state).toString().replaceAll("%2C", ",")}`;
   const remember = (state) => {
     const write = () => {
       last = performance.now();
-      history.replaceState(null, "", `#${new URLSearchParams(state).toString().replaceAll("%2C", ",")}`);
+      history.replaceState(null, "", address(before));
     };
     clearTimeout(timer); // browsers limit how often an address may change
+    if (before && before.scene !== state.scene) {
+      write();
+      history.pushState(null, "", address(state));
+    }
+    before = { ...state };
     if (performance.now() - last > 350) write();
     else timer = setTimeout(write, 100);
   };
   const app = mount(document.getElementById("playground"), ask, remember);
-  const fromAddress = () => (clearTimeout(timer), app.load(Object.fromEntries(new URLSearchParams(location.hash.slice(1)))));
+  const fromAddress = () => {
+    clearTimeout(timer);
+    before = null;
+    app.load(Object.fromEntries(new URLSearchParams(location.hash.slice(1))));
+  };
   addEventListener("hashchange", fromAddress);
   fromAddress();
   return app;

@@ -36,7 +36,7 @@ function slider(label, value, onValue) {
   const show = (value, pushes) => {
     if (Math.abs(value) > input.max) [input.min, input.max] = [-Math.ceil(Math.abs(value)), Math.ceil(Math.abs(value))];
     input.value = value;
-    output.textContent = Number(value.toPrecision(4));
+    output.textContent = Math.abs(value) < 1e5 ? Number(value.toPrecision(4)) : value.toExponential(0);
     arrows.style.setProperty("--at", (value - input.min) / (input.max - input.min));
     if (pushes) arrows.replaceChildren(...pushes);
   };
@@ -49,18 +49,20 @@ function plot({ x, y, series, width = 520, height = 230 }) {
   const scale = ({ ticks }, from, to) => (value) =>
     from + Math.min(Math.max((value - ticks[0][0]) / (ticks.at(-1)[0] - ticks[0][0]), 0), 1) * (to - from);
   const [px, py] = [scale(x, 54, width - 22), scale(y, height - 42, 26)];
+  const path = (line) => `M${line.map(([a, b]) => `${px(a).toFixed(1)} ${py(b).toFixed(1)}`).join("L")}`;
   const text = (x, y, anchor, words) => el("text", { x, y, "text-anchor": anchor }, words);
   return el("svg", { class: "plot", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": y.label },
     y.ticks.flatMap(([v, words]) => [el("path", { class: "grid", d: `M54 ${py(v)}H${width - 22}` }), text(46, py(v) + 5, "end", words)]),
     x.ticks.map(([v, words]) => text(px(v), height - 22, "middle", words)),
     text((width + 32) / 2, height - 4, "middle", x.label),
     text(2, 14, "start", y.label),
-    series.map(({ index, line, point }) => el("g", { class: `series${index}` },
-      el("path", { class: "line", d: `M${line.map(([a, b]) => `${px(a).toFixed(1)} ${py(b).toFixed(1)}`).join("L")}` }),
+    series.map(({ index, line, point, others = [] }) => el("g", { class: `series${index}` },
+      el("path", { class: "others", d: others.map(path).join("") }),
+      el("path", { class: "line", d: path(line) }),
       shape(index, px(point[0]), py(point[1]), { class: "point" }, 1.4))));
 }
 
-function graphPanel({ svg, findings }) {
+function graphPanel(svg, findings) {
   const picture = el("div", { class: "picture", tabindex: 0 });
   picture.innerHTML = svg; // from the model, which escapes every name
   return [picture, ...findings.map((finding) => el("p", { class: "finding" }, finding))];

@@ -1,113 +1,191 @@
-"""A typed expression as a function of tensors. It is walked form by form, and never executed."""
+"""A typed expression as a function of tensors. It is read sign by sign, and never executed."""
 
 from __future__ import annotations
 
-import ast
+import itertools
 import math
-import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
 
 from ..engine.op import Op
-from ..engine.ops import arithmetic, elementwise
+from ..engine.ops import elementwise
+from ..engine.ops.arithmetic import add, divide, multiply, negate, subtract
 from ..engine.tensor import Tensor
+from ..formulas.names import as_letter
+from .tokens import Token, Typo, tokens
 
-MOST_CHARACTERS, MOST_OPERATIONS, MOST_NAMES = 200, 30, 8
-_SIGNS = {
-    ast.Add: arithmetic.add, ast.Sub: arithmetic.subtract, ast.Mult: arithmetic.multiply,
-    ast.Div: arithmetic.divide, ast.Pow: elementwise.power, ast.USub: arithmetic.negate,
-}  # fmt: skip
+MOST_CHARACTERS, MOST_OPERATIONS, MOST_NAMES, DEEPEST = 200, 30, 8, 100
 FUNCTIONS: dict[str, Op] = {
     name: getattr(elementwise, name)
     for name in "exp log log1p sqrt abs sin cos tanh sigmoid softplus relu".split()
 } | {"max": elementwise.maximum, "min": elementwise.minimum}
+# These are functions before a bracket, and otherwise names like any other.
+_ALSO = {"ln": elementwise.log} | {
+    name: getattr(elementwise, name) for name in ("tan", "maximum", "minimum")
+}
+_COMMA = "A comma only separates the values of max or min. A half is 0.5."
+_LIKELY_FUNCTIONS = {"f", "g", "h", "σ", "sigma", "φ", "phi"}
 
 
-class Typo(ValueError):
-    """What is wrong with an expression, `at` which character."""
+class Call(NamedTuple):
+    """An operation on some parts, each of them a number, a name or another call."""
 
-    def __init__(self, message: str, at: int) -> None:
-        super().__init__(message)
-        self.at = at
+    op: Op
+    parts: list[float | str | Call]
+
+
+Tree = float | str | Call
 
 
 class Expression:
-    """Its free `names`, in the order of reading. Call it with a tensor for each."""
+    """Its free `names`, in the order of reading. Call it with a tensor for each.
 
-    def __init__(self, text: str) -> None:
+    π, and an e that is raised to a power, are the constants unless they are `given` a value.
+    """
+
+    def __init__(self, text: str, given: Collection[str] = ()) -> None:
         if len(text) > MOST_CHARACTERS:
-            raise Typo(
-                f"That is longer than the limit of {MOST_CHARACTERS} characters.", MOST_CHARACTERS
-            )
-        # ^ is a power, and a pasted minus is a minus. Each character remembers where it was typed.
-        spelled = {"^": "**", "−": "-", "·": "*", "×": "*"}
-        pairs = [(c, at) for at, typed in enumerate(text) for c in spelled.get(typed, typed)]
-        pairs = [(c if c.isprintable() and c != "#" else "?", at) for c, at in pairs]
-        pairs = pairs[len(text) - len(text.lstrip(" ")) :]
-        self._source, self._places = (
-            "".join(c for c, _ in pairs),
-            [*(at for _, at in pairs), len(text)],
-        )
+            limit = f"That is longer than the limit of {MOST_CHARACTERS} characters."
+            raise Typo(limit, MOST_CHARACTERS)
+        self._left = [*tokens(text), Token("end", "", len(text))]
+        self._constants = {"pi": math.pi} | ({} if "π" in given else {"π": math.pi})
+        pairs = itertools.pairwise(token.text for token in self._left)
+        if ("e", "^") in pairs and "e" not in given:
+            self._constants["e"] = math.e
         self.names: list[str] = []
-        self._operations = 0
-        self._tree = self._parsed()
-        self._check(self._tree)
+        self._operations, self._open = 0, list[str]()  # the brackets and bars that are open
+        if not text.strip():
+            raise Typo("Type an expression, such as (x - 1)^2.", 0)
+        self._tree = self._sum()
+        if (rest := self._left[0]).text == ",":
+            raise Typo(_COMMA, rest.at)
+        if rest.kind != "end":
+            raise Typo("This bracket has no partner.", rest.at)
         if not self.names:
             raise Typo("Use a name, such as x, so that there is something to differentiate by.", 0)
 
     def __call__(self, values: Mapping[str, Tensor]) -> Any:
-        return self._value(self._tree, values)
+        def value(tree: Tree) -> Any:
+            if not isinstance(tree, Call):
+                return values[tree] if isinstance(tree, str) else tree
+            result: Any = tree.op(*map(value, tree.parts))
+            return result if isinstance(result, Tensor) else float(result)
 
-    def _parsed(self) -> ast.expr:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.parse(self._source, mode="eval").body
-        except SyntaxError as problem:
-            at = self._places[min((problem.offset or 0) - 1, len(self._source))]
-            if "(" in problem.msg or ")" in problem.msg:
-                raise Typo("This bracket has no partner.", at) from None
-            raise Typo("This does not read as a formula. Is a * or a value missing?", at) from None
+        return value(self._tree)
 
-    def _check(self, node: ast.expr) -> None:
-        at = self._places[len(self._source.encode()[: node.col_offset].decode())]
-        parts: list[ast.expr] = []
-        match node:
-            case ast.Constant(value) if type(value) in (int, float):
-                pass
-            case ast.Name(name) if name in FUNCTIONS:
-                raise Typo(f"{name} is a function; write {name}(x).", at)
-            case ast.Name(name):
-                if name != "pi" and name not in self.names:
-                    self.names.append(name)
-            case ast.UnaryOp(ast.USub() | ast.UAdd(), a):
-                parts = [a]
-            case ast.BinOp(a, sign, b) if type(sign) in _SIGNS:
-                parts = [a, b]
-            case ast.Call(ast.Name(name), parts, []) if name in FUNCTIONS:
-                if len(parts) != (count := len(FUNCTIONS[name].rules)):
-                    raise Typo(f"{name} takes {'two values' if count == 2 else 'one value'}.", at)
-            case ast.Call(ast.Name(name), _, []):
-                raise Typo(f"There is no function {name}. There are: {', '.join(FUNCTIONS)}.", at)
-            case _:
-                raise Typo("Only numbers, names, + - * / ^ and functions are allowed.", at)
-        self._operations += bool(parts)
-        if self._operations > MOST_OPERATIONS or len(self.names) > MOST_NAMES:
-            raise Typo(f"The limit is {MOST_OPERATIONS} operations on {MOST_NAMES} names.", at)
-        for part in parts:
-            self._check(part)
+    # One method for each level of the grammar, from the loosest to the tightest.
 
-    def _value(self, node: Any, values: Mapping[str, Tensor]) -> Any:
-        match node:
-            case ast.Constant(int(number) | float(number)):
-                return float(number)
-            case ast.Name(name):
-                return math.pi if name == "pi" else values[name]
-            case ast.UnaryOp(ast.UAdd(), a):
-                return self._value(a, values)
-            case ast.Call(ast.Name(name), parts):
-                op = FUNCTIONS[name]
-            case _:
-                op = _SIGNS[type(node.op)]
-                parts = [node.left, node.right] if isinstance(node, ast.BinOp) else [node.operand]
-        result: Any = op(*(self._value(part, values) for part in parts))
-        return result if isinstance(result, Tensor) else float(result)
+    def _sum(self) -> Tree:
+        tree = self._product()
+        while sign := self._take("+", "-"):
+            tree = self._call(add if sign.text == "+" else subtract, sign, tree, self._product())
+        return tree
+
+    def _product(self) -> Tree:
+        tree, is_divided = self._signed(), False
+        while True:
+            if sign := self._take("*", "/"):
+                is_divided = sign.text == "/"
+                tree = self._call(divide if is_divided else multiply, sign, tree, self._signed())
+            elif not self._starts_a_factor(following := self._left[0]):
+                return tree
+            elif following.kind == "number":
+                raise Typo("A sign is missing before this number.", following.at)
+            elif is_divided:
+                raise Typo("1/2x can be read in two ways. Write 1/(2x) or (1/2)x.", following.at)
+            else:  # as in 2x or 2(x + 1)
+                tree = self._call(multiply, following, tree, self._signed())
+
+    def _signed(self) -> Tree:
+        if not (sign := self._take("+", "-")):
+            return self._power()
+        return self._call(negate, sign, self._signed()) if sign.text == "-" else self._signed()
+
+    def _power(self) -> Tree:
+        is_euler = self._left[0].text == "e" and "e" in self._constants
+        base = self._atom()
+        if not (sign := self._take("^")):
+            return base
+        exponent = self._tight("e^2x", "e^(2x) or e^2 * x")
+        if is_euler:
+            return self._call(elementwise.exp, sign, exponent)
+        return self._call(elementwise.power, sign, base, exponent)
+
+    def _tight(self, example: str, ways: str) -> Tree:
+        """An exponent, or what is under a root. It must be plain where that ends."""
+        before = self._left.copy()
+        tree = self._signed()
+        last = before[-len(self._left) - 1]
+        touches = self._left[0].at == last.at + len(last.text)
+        if last.kind != "sign" and touches and self._starts_a_factor(self._left[0]):
+            raise Typo(f"{example} can be read in two ways. Write {ways}.", self._left[0].at)
+        return tree
+
+    def _atom(self) -> Tree:
+        token = self._left.pop(0)
+        if token.kind == "number":
+            return float(token.text)
+        if token.kind == "name":
+            return self._named(token)
+        if token.text == "√":
+            return self._call(elementwise.sqrt, token, self._tight("√2x", "√(2x) or √2 * x"))
+        if token.text == "(":
+            return self._enclosed(token, most=1)[0]
+        if token.text == "|":
+            return self._call(elementwise.abs, token, *self._enclosed(token, most=1))
+        where = "at the end" if token.kind == "end" else "before this"
+        raise Typo(f"A number or a name is missing {where}.", token.at)
+
+    def _named(self, token: Token) -> Tree:
+        name, is_called = token.text, self._left[0].text == "("
+        if name in FUNCTIONS or (is_called and name in _ALSO):
+            op = (FUNCTIONS | _ALSO)[name]
+            if not is_called:
+                raise Typo(f"{name} is a function; write {name}(x), or {name}(x)^2.", token.at)
+            parts = self._enclosed(self._left.pop(0), most=MOST_CHARACTERS)
+            if len(parts) != (count := len(op.rules)):
+                raise Typo(f"{name} takes {'two values' if count == 2 else 'one value'}.", token.at)
+            return self._call(op, token, *parts)
+        if is_called and (name in _LIKELY_FUNCTIONS or not as_letter(name)):
+            raise Typo(
+                f"There is no function {name}. For a product, write {name} * (…). The functions "
+                f"are {', '.join([*FUNCTIONS, 'ln', 'tan'])}.",
+                token.at,
+            )
+        if name in _ALSO and self._starts_a_factor(self._left[0]):
+            raise Typo(f"{name} is a function; write {name}(x).", token.at)
+        if name in self._constants:
+            return self._constants[name]
+        if name not in self.names:
+            self.names.append(name)
+        if len(self.names) > MOST_NAMES:
+            raise Typo(f"The limit is {MOST_NAMES} names.", token.at)
+        return name
+
+    def _enclosed(self, opening: Token, most: int) -> list[Tree]:
+        """What stands between a bracket or a bar and its partner."""
+        self._open.append(opening.text)
+        if len(self._open) > DEEPEST:
+            raise Typo(f"The limit is {DEEPEST} brackets inside each other.", opening.at)
+        parts = [self._sum()]
+        while len(parts) < most and self._take(",") and self._left[0].text != ")":
+            parts.append(self._sum())
+        if comma := self._take(","):
+            raise Typo(_COMMA, comma.at)
+        kind, closing = ("bar", "|") if self._open.pop() == "|" else ("bracket", ")")
+        if not self._take(closing):
+            raise Typo(f"This {kind} has no partner.", opening.at)
+        return parts
+
+    def _starts_a_factor(self, token: Token) -> bool:
+        is_an_opening = token.text in ("(", "√") or (token.text == "|" and self._open[-1:] != ["|"])
+        return token.kind in ("number", "name") or is_an_opening
+
+    def _take(self, *signs: str) -> Token | None:
+        return self._left.pop(0) if self._left[0].text in signs else None
+
+    def _call(self, op: Op, token: Token, *parts: Tree) -> Call:
+        self._operations += 1
+        if self._operations > MOST_OPERATIONS:
+            raise Typo(f"The limit is {MOST_OPERATIONS} operations.", token.at)
+        return Call(op, list(parts))

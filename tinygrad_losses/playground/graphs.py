@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._text import typeset, with_powers
-from ..formulas.printer import as_text
+from ..formulas.names import in_unicode
+from ..formulas.printer import Pictured
 from ..views import notation
 from ..views.findings import Finding
 from ..views.folding import Folding
@@ -25,14 +26,19 @@ def live_graph(folding: Folding, findings: list[Finding], scale: Scale) -> dict[
     sketch = Sketch()
     for x in places:
         gradient = trace.gradients[x]
-        heading = trace.names[x] + ("" if x.is_leaf else f" = {as_text(folding.expression[x])}")
+        heading = in_unicode(trace.names[x])
+        heading += "" if x.is_leaf else f" = {Pictured()(folding.expression[x])}"
         heading = heading if len(heading) <= WIDEST else f"{heading[: WIDEST - 1]}…"
         lines = [heading, f"value {_numbers(trace.values[x])}", f"grad  {_numbers(gradient)}"]
         room = 16 if not x.ndim else 11 * x.size + 4 if x.ndim == 1 and x.size < 4 else WIDEST
         colours = scale.colours(notation.norm(gradient))
         sketch.boxes.append(Box(lines, room, "faulty" if x in faulty else "", colours))
         sketch.edges += [(places[s], places[x]) for s in folding.sources.get(x, ()) if s in places]
-    return {"svg": sketch.svg(), "findings": [typeset(f.sentence) for f in findings]}
+    return {
+        "svg": sketch.svg(),
+        "findings": [typeset(f.sentence) for f in findings],
+        "marks": [with_powers(f"{f.mark} at {f.node.origin.op.name}") for f in findings],
+    }
 
 
 def _numbers(array: np.ndarray) -> str:

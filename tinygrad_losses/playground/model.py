@@ -10,14 +10,14 @@ import numpy as np
 
 from ..engine.modes import recording, setting
 from . import own, race, sample
-from .expressions import Typo
-from .state import State
+from .state import BadSetting, State
+from .tokens import Typo
 
 _one_at_a_time = threading.Lock()  # races are kept between requests
 
 
 def answer(given: object, function: own.Function | None = None) -> dict[str, Any]:
-    """A scene's `view` and the `state` that it used, or an `error` and perhaps where it is `at`."""
+    """A scene's `view` and the `state` that it used, or an `error` with its `key` or its `at`."""
     try:
         state = State(given)
         scene = state.choice("scene", ["sample", "race", "own"], "own" if function else "")
@@ -27,7 +27,12 @@ def answer(given: object, function: own.Function | None = None) -> dict[str, Any
             else:
                 view = (sample if scene == "sample" else race).view(state)
     except ValueError as problem:
-        return {"error": str(problem), "at": problem.at if isinstance(problem, Typo) else None}
+        at = problem.at if isinstance(problem, Typo) else None
+        return {
+            "error": str(problem),
+            "at": at,
+            "key": problem.key if isinstance(problem, BadSetting) else None,
+        }
     return {"state": state.used, "view": view}
 
 

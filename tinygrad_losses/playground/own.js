@@ -1,41 +1,53 @@
-// Scene 3.
+// Scene 3. `first` is missing if the expression has a typo from the start.
+const E_TO_A_POWER = /(?<![\p{L}_]\d*)e\s*(\^|\*\*|[\p{Lm}²³¹⁰-⁾])/u;
+
 function ownScene(root, state, change, first) {
   const input = el("input", { class: "expression", name: "expression", value: state.expression ?? "", spellcheck: "false",
-    autocapitalize: "off", autocomplete: "off", oninput: () => change({ expression: input.value }) });
+    autocapitalize: "off", autocomplete: "off", oninput: () => {
+      // A slider that e had on the way to e^x must not turn Euler's number into a variable.
+      if (!E_TO_A_POWER.test(state.expression) && E_TO_A_POWER.test(input.value)) delete state["v.e"];
+      change({ expression: input.value });
+    } });
   const [typo, result, names] = [el("div", { class: "typo", role: "status" }), el("p", { class: "result" }), el("div", { class: "names" })];
   const [graph, working] = [el("section", { class: "graph" }), el("div", { class: "steps", tabindex: 0 })];
   let rows = {};
   root.append(
     el("div", { class: "controls" },
-      first.function ? el("p", { class: "lead" }, `Your function ${first.function}`) : labelled("Type an expression. Each name gets a slider.", input),
+      first?.function ? el("p", { class: "lead" }, `Your function ${first.function}`) : labelled("Type an expression. Each name gets a slider.", input),
       typo, result, names, el("h2", {}, "The working"), working),
     graph);
 
+  // While there is a typo, the last numbers stay, but greyed and out of reach.
+  const outdate = (are) => [result, names, working, graph].forEach((part) => (part.inert = are));
+
   const draw = (view) => {
     typo.replaceChildren();
+    outdate(false);
     input.removeAttribute("aria-invalid");
     if (Object.keys(rows).join() !== view.gradients.map(({ name }) => `v.${name}`).join()) {
-      rows = Object.fromEntries(view.gradients.map(({ name }) => [`v.${name}`, {
-        name, gradient: el("span", { class: "gradient" }),
+      rows = Object.fromEntries(view.gradients.map(({ name, label }) => [`v.${name}`, {
+        label, gradient: el("span", { class: "gradient" }),
         slider: slider({ text: name, reach: 5 }, Number(state[`v.${name}`]), (value) => change({ [`v.${name}`]: value })),
       }]));
       names.replaceChildren(...["", "value, and where descent pushes it", "", "gradient"].map((text) => el("span", { class: "quiet" }, text)),
-        ...Object.values(rows).flatMap((row) => [el("b", {}, row.name), row.slider.track, row.slider.output, row.gradient]));
+        ...Object.values(rows).flatMap((row) => [el("b", {}, row.label), row.slider.track, row.slider.output, row.gradient]));
     }
     for (const { name, value, text } of view.gradients) {
       rows[`v.${name}`].slider.show(Number(state[`v.${name}`]), [arrow(value, 0, 1)]);
       rows[`v.${name}`].gradient.textContent = text;
     }
     result.textContent = view.result;
-    graph.replaceChildren(...graphPanel(view.graph));
+    graph.replaceChildren(...graphPanel(view.graph.svg, view.graph.findings));
     // The steps keep their elements, and so their heights while they are out of sight.
     if (working.children.length !== view.working.length) working.replaceChildren(...view.working.map(() => el("div")));
     view.working.forEach((step, i) => (working.children[i].innerHTML = step)); // the model escapes every name
   };
   draw.typo = ({ error, at }) => {
-    const typed = [...(input.value = state.expression)];
+    const typed = [...state.expression];
     input.setAttribute("aria-invalid", true);
-    typo.replaceChildren(el("code", {}, typed.slice(Math.max(at - 30, 0), at).join(""), el("mark", {}, typed[at] ?? " "), typed.slice(at + 1, at + 20).join("")), ` ${error}`);
+    outdate(true);
+    typo.replaceChildren(el("code", {}, typed.slice(Math.max(at - 30, 0), at).join(""), el("mark", {}, typed[at] ?? " "), typed.slice(at + 1, at + 20).join("")), ` ${error}`,
+      result.textContent && el("span", { class: "quiet" }, " The grey numbers are from before."));
   };
   return draw;
 }

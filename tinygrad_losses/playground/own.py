@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._text import printable
+from .._text import Sentence, printable
 from ..engine.backprop import seed_for
 from ..engine.graph import topological_order
 from ..engine.operands import unwrapped
+from ..engine.ops.elementwise import exp, log, sigmoid
 from ..engine.tensor import Tensor
+from ..formulas.names import in_unicode
 from ..views.documents import passage_as_html
+from ..views.findings import Finding
 from ..views.folding import Folding
 from ..views.palette import Scale
 from ..views.trace import Trace
@@ -25,6 +29,12 @@ EXAMPLE, LARGEST = "log(1 + exp(-y * w * x))", 1e9
 MOST_OPERATIONS = 100  # of a function
 STARTS = (1.0, 0.5, 2.0, -1.0, 1.5, -0.5, 3.0, -2.0)
 SCALE = Scale([1e-4, 100])
+# In place of the advice that names a function which cannot be typed here.
+_ADVICE = {
+    sigmoid.about.flat: "A sigmoid is flat far from 0. The loss -log(sigmoid(z)) is not.",
+    exp.about.domain: "The result is too large for a float. For log(1 + exp(x)), type softplus(x).",
+    log.about.domain: "A logarithm needs a positive input. -log(sigmoid(x)) is softplus(-x).",
+}
 
 
 class Function(NamedTuple):
@@ -37,7 +47,7 @@ class Function(NamedTuple):
 def view(state: State, function: Function | None) -> dict[str, Any]:
     """The result, each name's gradient, the graph and the working."""
     if function is None:
-        expression = Expression(state.text("expression", EXAMPLE))
+        expression = Expression(state.text("expression", EXAMPLE), state.names())
         starts: Mapping[str, float] = dict(zip(expression.names, STARTS, strict=False))
     else:
         starts = function.starts
@@ -48,6 +58,8 @@ def view(state: State, function: Function | None) -> dict[str, Any]:
     output = expression(inputs) if function is None else _called(function, inputs)
     trace = Trace(output)
     solution = Solution(Folding(trace))
+    if function is None:
+        solution.findings = [*map(_with_typeable_advice, solution.findings)]
     gradients = {name: trace.gradients.get(x, np.zeros(())).item() for name, x in inputs.items()}
     return {
         "function": function and printable(getattr(function.call, "__name__", "f")),
@@ -55,6 +67,7 @@ def view(state: State, function: Function | None) -> dict[str, Any]:
         "gradients": [
             {
                 "name": name,
+                "label": in_unicode(trace.names.get(inputs[name], name)),
                 "value": float(np.nan_to_num(g, posinf=0, neginf=0)),
                 "text": shown(g, 4),
             }
@@ -67,6 +80,15 @@ def view(state: State, function: Function | None) -> dict[str, Any]:
             for frame in part
         ],
     }
+
+
+def _with_typeable_advice(finding: Finding) -> Finding:
+    advice = finding.node.origin.op.about
+    sentence = finding.sentence
+    for usual in (advice.flat, advice.domain):
+        if usual in _ADVICE:
+            sentence = sentence.replace(usual, _ADVICE[usual])
+    return replace(finding, sentence=Sentence(sentence))
 
 
 def _called(function: Function, inputs: dict[str, Tensor]) -> Any:

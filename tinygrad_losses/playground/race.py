@@ -1,4 +1,4 @@
-"""Scene 2: two losses train the same network from the same start."""
+"""Scene 2: two losses train the same network, from the same several starts."""
 
 from __future__ import annotations
 
@@ -7,114 +7,86 @@ from typing import Any
 
 import numpy as np
 
-from ..data.dataset import mislabelled
-from ..engine.no_grad import no_grad
 from ..losses.table import BUILT_IN
-from ..nn import MLP
-from ..optim import SGD, Adam
+from . import standing
 from .points import TITLES, points
+from .runs import OPTIMIZERS, RUNS, STARTS, Runs, Setup
 from .state import State, shown
 
-HIDDEN, MOST_STEPS = 16, 500
-STARTS = {"saturated": 20.0, "ordinary": 1.0}  # the factor on the output weights, as in the study
-OPTIMIZERS: dict[str, type[SGD | Adam]] = {"sgd": SGD, "adam": Adam}
-DIVERGED = 1e12
+MOST_STEPS, MOST_HIDDEN, MOST_LAYERS = 500, 32, 2
+ACTIVATIONS = ["tanh", "relu", "sigmoid"]
+MOST_POINTS = 60  # of a curve
 CELLS = 56  # on each side of the grid that shows the decision regions
 _CENTRES = (2 * np.arange(CELLS) + 1) / CELLS - 1
 _GRID = np.stack(np.meshgrid(_CENTRES, _CENTRES), axis=-1).reshape(-1, 2)
+_runs = functools.lru_cache(maxsize=8)(Runs)
 
 
 def view(state: State) -> dict[str, Any]:
-    """Both runs at one step, with their curves up to it."""
-    name, start = state.choice("data", TITLES), state.choice("start", STARTS)
-    shared = (
-        name, start, state.choice("optimizer", OPTIMIZERS), state.number("noise", 0, 0, 0.5),
-        state.whole("seed", 0, 9999),
+    """Both sides at one step: all their runs' accuracies, and the one run that is open."""
+    setup = Setup(
+        state.choice("data", TITLES), state.choice("start", STARTS),
+        state.choice("optimizer", OPTIMIZERS), state.number("noise", 0, 0, 0.5),
+        state.whole("seed", 0, 9999), state.whole("hidden", 16, MOST_HIDDEN, low=1),
+        state.whole("layers", 1, MOST_LAYERS, low=1), state.choice("activation", ACTIVATIONS),
     )  # fmt: skip
-    runs = [
-        _run(
-            *shared,
+    a, b = (
+        _runs(
+            setup,
             state.choice(f"loss{i}", BUILT_IN, loss),
             state.number(f"rate{i}", 0.3, 1e-4, 100),
         )
         for i, loss in enumerate(["ce", "mse"])
-    ]
-    step, data = state.whole("step", 0, MOST_STEPS), points(name)
+    )
+    step, run = state.whole("step", 0, MOST_STEPS), state.whole("run", 0, RUNS - 1)
+    a.go_to(step)
+    b.go_to(step)
+    data, steps = (
+        points(setup.data),
+        np.unique(np.linspace(0, step, MOST_POINTS).round().astype(int)),
+    )
+    reach = 1.1 * np.abs(data.features).max()  # of the map, from its centre
     return {
         "offered": {name: entry.title for name, entry in BUILT_IN.items()},
         "sets": TITLES,
         "step": step,
         "most_steps": MOST_STEPS,
+        "steps": steps.tolist(),
+        "standing": standing.sentences(a, b),
         "classes": data.class_names,
         "axes": data.feature_names,
-        "points": ((data.features / _reach(data.features) + 1) / 2)
-        .round(4)
-        .tolist(),  # in the unit square
-        "labels": runs[0].labels.tolist(),
-        "changed": int((runs[0].labels != data.labels).sum()),
-        "runs": [run.at(step) for run in runs],
+        "layers": [
+            *(["hidden"] if setup.layers == 1 else ["first hidden", "second hidden"]),
+            "output",
+        ],
+        "points": ((data.features / reach + 1) / 2).round(4).tolist(),  # in the unit square
+        "labels": a.labels[run].tolist(),
+        "changed": int((a.labels[run] != data.labels).sum()),
+        "runs": [_side(side, other, run, steps, _GRID * reach) for side, other in ((a, b), (b, a))],
     }
 
 
-def _reach(features: np.ndarray) -> float:
-    """How far from its centre the map goes."""
-    return 1.1 * float(np.abs(features).max())
-
-
-class Run:
-    """One network's training, taken only as far as it has been asked about."""
-
-    def __init__(
-        self, name: str, start: str, optimizer: str, noise: float, seed: int, loss: str, rate: float
-    ) -> None:
-        data, rng = points(name), np.random.default_rng(seed)
-        self._features, self._loss, classes = data.features, loss, len(data.class_names)
-        self._model, self._viewed = (MLP([2, HIDDEN, classes], rng=rng) for _ in range(2))
-        self._model[-1].weight.data *= STARTS[start]
-        self.labels = mislabelled(data, noise, rng)
-        self._optimizer = OPTIMIZERS[optimizer](self._model.parameters(), lr=rate)
-        self._states: list[dict[str, np.ndarray]] = []
-        self._curves: list[list[float]] = []  # accuracy, and each layer's gradient, at each step
-
-    def _advance(self) -> bool:
-        """Take one step. False once the run has diverged."""
-        logits = self._model(self._features)
-        if not np.abs(logits.value).max() < DIVERGED:
-            return False
-        self._states.append(self._model.state_dict())
-        self._optimizer.zero_grad()
-        BUILT_IN[self._loss].function(logits, self.labels).backward()
-        sizes = [float(np.linalg.norm(self._model[i].weight.grad)) for i in (0, -1)]
-        self._curves.append([float((logits.value.argmax(axis=1) == self.labels).mean()), *sizes])
-        self._optimizer.step()
-        return True
-
-    @no_grad
-    def _outputs(self, step: int) -> tuple[np.ndarray, np.ndarray]:
-        self._viewed.load_state_dict(self._states[step])
-        grid = _GRID * _reach(self._features)
-        return self._viewed(grid).value.argmax(axis=1), self._viewed(self._features).value
-
-    def at(self, step: int) -> dict[str, Any]:
-        """The network after this many steps or, if it diverged, the last one that had not."""
-        while len(self._states) <= step and self._advance():
-            pass
-        last = min(step, len(self._states) - 1)
-        (regions, logits), curves = self._outputs(last), np.transpose(self._curves[: last + 1])
-        accuracy, hidden, output = curves[:, -1]
-        return {
-            "name": self._loss,
-            "title": BUILT_IN[self._loss].title,
-            "regions": ["".join(map(str, row)) for row in regions.reshape(CELLS, CELLS).tolist()],
-            "logits": logits.clip(-1000, 1000).round(2).tolist(),
-            "curves": dict(zip(["accuracy", "hidden", "output"], curves.tolist(), strict=True)),
-            "now": {
-                "accuracy": f"{accuracy:.0%}",
-                "hidden": shown(hidden, 2),
-                "output": shown(output, 2),
-            },
-            "diverged_at": last + 1 if last < step else None,
-        }
-
-
-_run = functools.lru_cache(maxsize=8)(Run)
+def _side(side: Runs, other: Runs, run: int, steps: np.ndarray, grid: np.ndarray) -> dict[str, Any]:
+    accuracies, losses = np.array(side.accuracies), np.array(side.losses)[:, run]
+    states = np.select(
+        [side.diverged_at > 0, standing.stuck(side, other)], ["diverged", "stuck"], ""
+    )
+    regions, title = side.predict(run, grid).reshape(CELLS, CELLS), BUILT_IN[side.loss].title
+    caption = f"{title}: {accuracies[-1, run]:.0%} right, loss {shown(losses[-1], 2)}."
+    if side.diverged_at[run]:
+        caption = f"{title} diverged at step {side.diverged_at[run]}. This is the step before."
+    return {
+        "name": side.loss,
+        "caption": caption,
+        "starts": [
+            {"right": f"{100 * x:.0f}", "state": state}
+            for x, state in zip(accuracies[-1], states.tolist(), strict=True)
+        ],
+        "accuracies": accuracies[steps].T.round(3).tolist(),
+        "mean_accuracy": accuracies[steps].mean(axis=1).tolist(),
+        "loss": (losses[steps] / losses[0]).tolist(),
+        "gradients": np.array(side.gradients)[steps, :, run].T.tolist(),
+        "regions": ["".join(map(str, row)) for row in regions.tolist()],
+        "logits": side.logits[run].round(2).tolist(),
+        "sure_and_wrong": standing.is_sure_and_wrong(side)[run].tolist(),
+    }

@@ -17,8 +17,12 @@ function sampleScene(root, state, change, first) {
     title));
   const [table, chart, graphs] = [el("tbody"), el("div"), el("div", { class: "graphs" })];
   const heading = (text) => el("span", { class: "quiet" }, text);
+  const reading = el("span");
+  const lead = state.opened
+    ? [el("button", { onclick: () => change({ scene: "race" }) }, "Back to the race"), ` Sample ${Number(state.opened) || ""}. `, reading]
+    : ["Drag the true class’s logit left and right, and watch the arrows: where the prediction is most wrong, which loss still pushes?"];
   root.append(
-    el("p", { class: "lead" }, "Drag the true class’s logit left and right, and watch the arrows: where the prediction is most wrong, which loss still pushes?"),
+    el("p", { class: "lead" }, lead),
     el("div", { class: "controls" },
       el("div", { class: "logits" }, ["true class", "logit, and where descent pushes it", "", "probability"].map(heading),
         rows.flatMap((row, k) => [el("label", { class: "toggle" }, row.truth, `${k}`), row.slider.track, row.slider.output, row.probability])),
@@ -28,6 +32,8 @@ function sampleScene(root, state, change, first) {
     graphs);
 
   return (view) => {
+    root.style.setProperty("--arrows", Math.max(view.losses.length, 2));
+    reading.textContent = view.reading;
     rows.forEach((row, k) => {
       row.truth.checked = Number(state.target) === k;
       row.slider.show(logits()[k], view.losses.map((loss) => arrow(loss.gradient[k].value, index(loss), 1)));
@@ -52,8 +58,9 @@ function sampleScene(root, state, change, first) {
       x: { label: "probability of the true class", ticks: [[0, "0: wrong"], [0.5, "0.5"], [1, "1"]] },
       y: { label: "size of the gradient", ticks: [0, top / 2, top].map((v) => [v, `${v}`]) },
       series: view.losses.map((loss) => ({ index: index(loss), line: loss.curve, point: loss.point })),
-      height: 270,
+      height: 270 - 44 * Math.max(view.losses.length - 2, 0),
     }));
-    graphs.replaceChildren(...view.losses.map((loss) => el("section", {}, el("h2", {}, swatch(index(loss)), loss.title), graphPanel(loss.graph))));
+    graphs.replaceChildren(...view.losses.map(({ graph, ...loss }) => el("section", {},
+      el("h2", {}, swatch(index(loss)), loss.title), graphPanel(graph.svg, view.is_folded ? graph.marks : graph.findings))));
   };
 }

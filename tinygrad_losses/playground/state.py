@@ -8,6 +8,14 @@ from collections.abc import Collection, Mapping
 from .._text import number, printable, with_powers
 
 
+class BadSetting(ValueError):
+    """What is wrong with the setting of this `key`."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(f"{key} {problem}")
+        self.key = key
+
+
 class State:
     """Reads settings, and remembers in `used` each one that a scene asked for."""
 
@@ -15,6 +23,10 @@ class State:
         if not isinstance(given, Mapping):
             raise ValueError("the state must be pairs of names and values")
         self._given, self.used = given, dict[str, str]()
+
+    def names(self) -> list[str]:
+        """The names that have been given a value, as in v.x=2."""
+        return [key[2:] for key in map(str, self._given) if key.startswith("v.")]
 
     def text(self, key: str, default: object) -> str:
         """A setting as it was given."""
@@ -34,20 +46,20 @@ class State:
         """A number in a range."""
         return self._within(key, self.text(key, f"{default:g}"), low, high)
 
-    def whole(self, key: str, default: int, high: int) -> int:
-        """A whole number from 0."""
-        return int(self.number(key, default, 0, high))
+    def whole(self, key: str, default: int, high: int, low: int = 0) -> int:
+        """A whole number in a range."""
+        return int(self.number(key, default, low, high))
 
     def numbers(self, key: str, default: str, most: int, size: float) -> list[float]:
         """From two to `most` numbers, with commas between them."""
         if not 2 <= len(parts := self.text(key, default).split(",")) <= most:
-            raise ValueError(f"{key} needs from 2 to {most} numbers")
+            raise BadSetting(key, f"needs from 2 to {most} numbers")
         return [self._within(key, part, -size, size) for part in parts]
 
     def _among(self, key: str, text: str, choices: Collection[str]) -> str:
         if text not in choices:
-            raise ValueError(
-                f"{key} cannot be '{printable(text[:20])}'; it is one of {', '.join(choices)}"
+            raise BadSetting(
+                key, f"cannot be '{printable(text[:20])}'; it is one of {', '.join(choices)}"
             )
         return text
 
@@ -57,8 +69,8 @@ class State:
         except ValueError:
             value = math.nan
         if not low <= value <= high:
-            raise ValueError(
-                f"{key} must be a number from {low:g} to {high:g}, not '{printable(text[:20])}'"
+            raise BadSetting(
+                key, f"must be a number from {low:g} to {high:g}, not '{printable(text[:20])}'"
             )
         return value
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -38,14 +38,18 @@ class Comparison:
     status: Status
     values: tuple[float, float]
     interval: tuple[float, float]
-    _conditions: tuple[Condition, Condition] = field(repr=False)
-
-    @property
-    def _loser(self) -> str:
-        return self.losses[self.losses[0] == self.winner]
+    conditions: tuple[Condition, Condition] = field(repr=False)  # the runs that were compared
 
 
-class Table:
+class Win(NamedTuple):
+    """A comparison that has a winner."""
+
+    measure: str
+    winner: Condition
+    loser: Condition
+
+
+class Decisions:
     """The `comparisons`, and the conditions that `learned`: that clearly beat the baseline."""
 
     def __init__(self, results: Results) -> None:
@@ -60,22 +64,26 @@ class Table:
             for a, b in itertools.combinations(results.under(start, rate, measure), 2)
         ]
 
-    def wins(self, start: str, rate: str) -> list[Comparison]:
+    def wins(self, start: str, rate: str) -> list[Win]:
         """The comparisons there that have a winner."""
-        return [c for c in self.comparisons if c.winner and (c.start, c.rate) == (start, rate)]
+        won = (c for c in self.comparisons if c.winner and (c.start, c.rate) == (start, rate))
+        return [
+            Win(c.measure, *sorted(c.conditions, key=lambda x: x.loss != c.winner)) for c in won
+        ]
 
     def _is_compared(self, start: str, measure: str) -> bool:
         if why_too_small(self._results):
             return False
         return measure == "accuracy" or self._results.compares_speed(start)
 
+    @np.errstate(over="ignore")
     def _decide(self, a: Condition, b: Condition, measure: str) -> Comparison:
         significance = SIGNIFICANCE / max(self.tests, 1)  # Bonferroni's allowance for their number
         if measure == "speed":
             budget, values = self._results.settings.steps, (typical(a), typical(b))
             gaps = log_steps(steps(b), budget) - log_steps(steps(a), budget)
             low, high = t_interval(gaps, significance)
-            interval = math.exp(min(low, 700)), math.exp(min(high, 700))
+            interval = float(np.exp(low)), float(np.exp(high))
             is_large = abs(gaps.mean()) >= math.log(MUCH_FASTER) and np.ptp(values) >= MUCH_SOONER
         else:
             values = float(np.mean(a.test_accuracy)), float(np.mean(b.test_accuracy))
@@ -112,7 +120,7 @@ class Table:
 def _learned(results: Results) -> set[Condition]:
     data, different = results.data, {(c.start, c.loss, c.learning_rate) for c in results.outcomes}
     significance = SIGNIFICANCE / len(different)
-    baseline = max(data.baseline, data.split(0)[2].baseline)  # the test part's shares are rounded
+    baseline = max(data.baseline, results.test_baseline)
     return {
         c
         for c in results.outcomes

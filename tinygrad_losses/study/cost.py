@@ -12,7 +12,7 @@ from .protocol import most_runs
 from .settings import Settings
 from .training import Run, stack_size, train
 
-MOST_BYTES = 4 * 10**9
+MOST_BYTES, SUGGESTED_BYTES = 4 * 10**9, 2 * 10**8
 LONG, COMFORTABLE = 30, 120  # seconds: worth a word; what a suggested sample should take
 TIMED_ELEMENTS, TIMED_STEPS = 1_000_000, 10  # the size of the few runs that are timed
 SMALL_TABLE = 500  # rows; a sample of fewer would say little
@@ -29,7 +29,7 @@ def memory(data: Dataset, settings: Settings) -> int:
 def check_memory(data: Dataset, settings: Settings) -> None:
     """Refuse a study that is past the limit."""
     if (needed := memory(data, settings)) > MOST_BYTES:
-        rows = len(data.labels) * MOST_BYTES / needed / 20
+        rows = len(data.labels) * SUGGESTED_BYTES / needed
         raise ValueError(
             f"this study would need about {_size(needed)} of memory, and the limit is "
             f"{_size(MOST_BYTES)}; use fewer hidden units, or {_sample(rows)}"
@@ -42,7 +42,8 @@ def warning(data: Dataset, settings: Settings, losses: dict[str, Loss]) -> str:
     if seconds < LONG:
         return ""
     rows = max(len(data.labels) * COMFORTABLE / seconds, SMALL_TABLE)
-    advice = _sample(rows) if 2 * rows < len(data.labels) else "fewer steps or seeds"
+    rows = min(rows, len(data.labels) / 4)
+    advice = _sample(rows) if rows >= SMALL_TABLE else "fewer losses, hidden units, steps or seeds"
     return (
         f"This will take up to about {_duration(seconds)}, and {_size(memory(data, settings))} of "
         f"memory. For a quicker answer, stop it and use {advice}."

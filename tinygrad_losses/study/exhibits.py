@@ -17,7 +17,7 @@ from ..losses.table import title
 from ..views.drawing import draw
 from ..views.render import NoGraphvizError, TooLargeError, render
 from . import canvas, plots
-from .comparisons import Table
+from .comparisons import Decisions
 from .conditions import Condition, percent, steps
 from .mistakes import Mistakes
 from .protocol import Results
@@ -51,8 +51,8 @@ class Exhibit:
 class Exhibits:
     """The `answer`, the `evidence` in the report's order, and the `files` that hold them."""
 
-    def __init__(self, results: Results, table: Table) -> None:
-        self._results, self._table, self._dot = results, table, dict[str, bytes]()
+    def __init__(self, results: Results, decisions: Decisions) -> None:
+        self._results, self._decisions, self._dot = results, decisions, dict[str, bytes]()
         self._noisy = results.settings.label_noise > 0
 
     @cached_property
@@ -62,22 +62,24 @@ class Exhibits:
     @cached_property
     def answer(self) -> Exhibit:
         caption = (
-            "Each dot is one run; the bars mark the typical steps and the mean accuracy, and a "
-            "star a loss that clearly beat another. Runs are paired: with one seed, "
-            "every loss gets the same samples and initial weights."
+            "Each dot is one run; the bars mark the typical steps and the mean accuracy. Runs "
+            "are paired: with one seed, every loss gets the same samples and initial weights."
         )
+        if any(self._decisions.wins(start, "tuned") for start in STARTS):
+            caption += " A star marks a loss that clearly beat another."
         return Exhibit.of(
-            "verdict", "The answer", caption, plots.plot_verdict(self._results, self._table)
+            "verdict", "The answer", caption, plots.plot_verdict(self._results, self._decisions)
         )
 
     @cached_property
     def curves(self) -> Exhibit:
         results, target = self._results, percent(self._results.settings.target_accuracy)
-        runs = np.concatenate([steps(c) for c in results.conditions])
+        different = {(c.start, c.loss, c.learning_rate): c for c in results.conditions}
+        runs = np.concatenate([steps(c) for c in different.values()])
         caption = (
             "The curves show accuracy, because the values of different losses do not compare. "
             + ("It is measured against the noisy labels. " if self._noisy else "")
-            + f"Of all {len(runs):,} runs, {np.isfinite(runs).sum():,} reached {target}."
+            + f"Of {len(runs):,} different runs, {np.isfinite(runs).sum():,} reached {target}."
         )
         figure = plots.plot_accuracy(results.conditions, baseline=results.data.baseline)
         return Exhibit.of("learning_curves", "Learning curves", caption, figure)

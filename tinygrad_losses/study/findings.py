@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from .._text import number, plural
 from ..losses.table import title
-from .comparisons import Comparison, Table, why_too_small
+from .comparisons import Comparison, Decisions, why_too_small
 from .conditions import typical_text
 from .protocol import Results
 
@@ -18,18 +18,19 @@ _WHY_NOT = {
 }
 
 
-def findings(results: Results, table: Table) -> list[str]:
+def findings(results: Results, decisions: Decisions) -> list[str]:
     """Each loss against the first, and any other pair with a tuned winner. Then the caveats."""
     if reason := why_too_small(results):
         return [reason, *_divergences(results)]
     pairs: dict[tuple[str, str, tuple[str, str]], list[Comparison]] = defaultdict(list)
-    for c in table.comparisons:
+    for c in decisions.comparisons:
         pairs[c.start, c.rate, c.losses].append(c)
     sentences = []
     for (start, rate, losses), both in pairs.items():
         is_won = any(c.winner for c in both)
         if losses[0] == next(iter(results.losses)) or (is_won and rate == "tuned"):
-            parts = [_sentence(c) for c in both if c.status != "not compared"]
+            wins_first = sorted(both, key=lambda c: c.winner is None)
+            parts = [_sentence(c) for c in wins_first if c.status != "not compared"]
             tie = [] if is_won else [f"no winner between {' and '.join(map(title, losses))}."]
             sentences.append(" ".join([f"{start.capitalize()} start, {rate} rate:", *tie, *parts]))
     return [*sentences, *_caveats(results), *_divergences(results)]
@@ -42,19 +43,21 @@ def _sentence(c: Comparison) -> str:
     order = (1, 0) if is_turned else (0, 1)
     first, second = (title(c.losses[i]) for i in order)
     if is_speed:
-        ahead, behind = (typical_text(c._conditions[i]) for i in order)
+        ahead, behind = (typical_text(c.conditions[i]) for i in order)
         low, high = sorted(x ** (-1 if is_turned else 1) for x in c.interval)
+        if ahead == behind == "never":
+            return "No run of either reached the target."
         won = f"{first} is faster than {second}"
         evidence = (
-            f"typical steps {ahead} for {first} and {behind} for {second}; interval for the factor "
-            f"{number(low, 2)} to {number(high, 2)}"
+            f"typical steps {ahead} for {first} and {behind} for {second}; the factor lies between "
+            f"{number(low, 3)} and {number(high, 3)}"
         )
     else:
         ahead, behind = (f"{c.values[i]:.1%}" for i in order)
         low, high = sorted(-x if is_turned else x for x in c.interval)
         won = f"{first} beats {second} in test accuracy"
         evidence = (
-            f"{ahead} for {first} and {behind} for {second}; interval for the gap {low:z.1f} to "
+            f"{ahead} for {first} and {behind} for {second}; the gap lies between {low:z.1f} and "
             f"{high:z.1f} points"
         )
     claim = (

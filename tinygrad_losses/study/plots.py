@@ -14,7 +14,7 @@ from ..engine.ops.softmax import softmax
 from ..engine.tensor import Tensor
 from ..losses.table import Losses, chosen
 from .canvas import Looks, as_text, bounded, fits, legend, on_log_axis, on_steps_axis, panels
-from .comparisons import MEASURES, Table
+from .comparisons import MEASURES, Decisions
 from .conditions import Condition, percent, steps, typical
 from .mistakes import gradient_sizes, thinned
 from .protocol import Results
@@ -29,7 +29,7 @@ MOST_NAMED_CLASSES = 10
 BASELINE: dict[str, Any] = {"color": "grey", "linestyle": "--", "label": "baseline"}
 
 
-def plot_verdict(results: Results, table: Table) -> Figure:
+def plot_verdict(results: Results, decisions: Decisions) -> Figure:
     """Every tuned run as a dot: how soon it learned, and how well."""
     settings, looks = results.settings, Looks(results.losses)
     rows = [c for start in STARTS for c in results.under(start, "tuned")]
@@ -46,7 +46,7 @@ def plot_verdict(results: Results, table: Table) -> Figure:
             axes.plot(runs, spread, "o", markersize=4, c=looks.colour[c.loss], alpha=0.45)
             axes.vlines(mean, row - 0.4, row + 0.4, "black")
             won = any(
-                (w.winner, w.measure) == (c.loss, measure) for w in table.wins(c.start, "tuned")
+                (w.winner, w.measure) == (c, measure) for w in decisions.wins(c.start, "tuned")
             )
             names.append(f"{c.start}: {looks.name[c.loss]}" + ("\xa0★" if won else ""))
         axes.set_yticks(range(len(rows)), [textwrap.fill(n, 18) for n in names], **as_text())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from ..data.dataset import Dataset
 from ..losses.table import Loss
@@ -32,6 +32,11 @@ class Results:
         conditions = self.conditions if measure == "speed" else self.for_accuracy
         return [c for c in conditions if (c.start, c.rate) == (start, rate)]
 
+    @cached_property
+    def test_baseline(self) -> float:
+        """The baseline on the test samples, among which the classes' shares are rounded."""
+        return self.data.split(0)[2].baseline
+
     def compares_speed(self, start: str) -> bool:
         return self.tuning[start, next(iter(self.losses))].by_speed
 
@@ -51,7 +56,7 @@ def most_runs(settings: Settings) -> int:
     return len(STARTS) * (len(settings.grid) * TUNING_SEEDS + 3 * (CHECKING_SEEDS + settings.seeds))
 
 
-def measure(
+def run_protocol(
     data: Dataset, settings: Settings, losses: dict[str, Loss], tick: Callable[[int], None]
 ) -> Results:
     """Run the whole protocol."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..losses.table import title
-from .comparisons import Comparison
+from .comparisons import Win
 from .mistakes import gradient_sizes, thinned
 from .protocol import Results
 from .statistics import is_clearly_positive
@@ -15,9 +15,9 @@ MUCH_WEAKER = 10  # times, of a gradient
 MANY_MISTAKES = 0.02  # of the training samples
 
 
-def reason(results: Results, win: Comparison) -> str:
+def reason(results: Results, win: Win) -> str:
     """Sentences on what the loser's runs did and the winner's did not. It may be empty."""
-    winner, loser = sorted(win._conditions, key=lambda c: c.loss != win.winner)
+    _, winner, loser = win
     runs = results.outcomes[winner], results.outcomes[loser]
     if results.settings.label_noise:
         return _wrong_labels(winner.loss, loser.loss, *runs) if win.measure == "accuracy" else ""
@@ -38,7 +38,7 @@ def _confident_mistakes(
     results: Results, winner: str, loser: str, won: list[Outcome], lost: list[Outcome]
 ) -> str:
     few, many = (np.array([run.confidently_wrong for run in runs]) for runs in (won, lost))
-    if many.mean() < MANY_MISTAKES or not is_clearly_positive(many - 2 * few):
+    if many.mean() < MANY_MISTAKES or not is_clearly_positive(many - 2 * few):  # over twice as many
         return ""
     samples = thinned(*map(np.concatenate, zip(*(run.mistakes for run in lost), strict=True)))
     strong, weak = (np.median(gradient_sizes(results.losses[x], *samples)) for x in (winner, loser))
@@ -49,6 +49,6 @@ def _confident_mistakes(
     return (
         f"The likely reason: {title(loser)} ended over {SURE:.0%} sure of a wrong class on "
         f"{many.mean():.1%} of the training samples, and {title(winner)} on {few.mean():.1%}. "
-        f"There the gradient of {title(loser)} is {times} times smaller than that of "
+        f"By then, the gradient of {title(loser)} there is {times} times smaller than that of "
         f"{title(winner)}, so those mistakes are hardly corrected."
     )

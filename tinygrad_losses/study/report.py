@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import sys
 import textwrap
@@ -24,7 +25,7 @@ from . import settings as fixed
 from .conditions import Condition, as_text, cells
 from .exhibits import Exhibits
 from .findings import findings
-from .protocol import Results, measure, most_runs
+from .protocol import Results, most_runs, run_protocol
 from .settings import Settings
 from .training import Run, prepare
 from .verdict import verdict
@@ -59,7 +60,7 @@ def compare(
     with progress_bar(progress) as bar:
         total = len(functions) * most_runs(settings) * settings.steps
         task = bar.add_task("Training", total=total)
-        results = measure(data, settings, functions, lambda steps: bar.advance(task, steps))
+        results = run_protocol(data, settings, functions, lambda steps: bar.advance(task, steps))
         bar.update(task, completed=total)
     return Study(results)
 
@@ -73,11 +74,11 @@ class Study:
     """
 
     def __init__(self, results: Results) -> None:
-        self._results, self._table = results, comparisons.Table(results)
-        self._paragraphs = verdict(results, self._table)
+        self._results, self._decisions = results, comparisons.Decisions(results)
+        self._paragraphs = verdict(results, self._decisions)
         self.verdict: str = " ".join(self._paragraphs)
-        self.findings: list[str] = findings(results, self._table)
-        self.comparisons: list[comparisons.Comparison] = self._table.comparisons
+        self.findings: list[str] = findings(results, self._decisions)
+        self.comparisons: list[comparisons.Comparison] = self._decisions.comparisons
         self.conditions: list[Condition] = results.conditions
         self.baseline: float = results.data.baseline
         self._cells = cells(results.conditions, results.for_accuracy, data=results.data)
@@ -98,25 +99,29 @@ class Study:
         never = 2 * self._results.settings.steps
         sentences = [
             "The baseline always guesses the commonest class.",
-            f"Typical steps are a geometric mean, with never as {never}.",
+            f"Typical steps are a geometric mean, in which never counts as {never}.",
         ]
+        if f"{self.baseline:.1%}" != f"{self._results.test_baseline:.1%}":
+            sentences.insert(
+                1, f"On the test samples alone it gets {self._results.test_baseline:.1%}."
+            )
         if any("/" in row[2] for row in self._cells):
             sentences.append(
                 "Of two tuned rates, the first is for speed and the second for accuracy."
             )
         if self._results.data.is_unbalanced:
             sentences.append("Balanced accuracy counts each class alike.")
-        if self._table.tests:
+        if self._decisions.tests:
             sentences.append(
-                f"The intervals allow for {self._table.tests} comparisons: with 95% confidence, "
-                "all of them hold."
+                f"The intervals allow for {self._decisions.tests} comparisons: with 95% "
+                "confidence, all of them hold."
             )
         return " ".join(sentences)
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        exhibits = Exhibits(self._results, self._table)
+        exhibits = Exhibits(self._results, self._decisions)
         return page(
             "study/notebook.html", verdict=self._paragraphs,
             exhibits=[exhibits.answer, exhibits.curves], cells=self._cells, key=self._key(),
@@ -124,7 +129,7 @@ class Study:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write report.html, results.json and the figures: all of them, or none."""
-        exhibits = Exhibits(self._results, self._table)
+        exhibits = Exhibits(self._results, self._decisions)
         files = exhibits.files | {"results.json": self._json(), "report.html": self._page(exhibits)}
         write_files({Path(folder, name): content for name, content in files.items()})
 
@@ -159,7 +164,12 @@ class Study:
                 (c for c in results.for_accuracy if c.rate == "tuned"), fields
             ),
             "baseline": self.baseline,
-            "comparisons": _records(self.comparisons, decided),
+            "comparisons": [
+                record | {"interval": [x if math.isfinite(x) else None for x in c.interval]}
+                for c, record in zip(
+                    self.comparisons, _records(self.comparisons, decided), strict=True
+                )
+            ],
             "findings": self.findings,
             "verdict": self.verdict,
         }

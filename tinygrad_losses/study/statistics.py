@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from statistics import NormalDist
 
 import numpy as np
 
@@ -31,8 +30,19 @@ def beats_guessing(accuracies: np.ndarray, baseline: float, rows: int, significa
     """Whether some runs' mean accuracy is above what luck could add to the baseline.
 
     All the runs draw on the same rows, whose chance patterns no number of seeds averages away.
-    So the luck of the table counts, as that of as many guesses, besides the luck of the seeds.
+    So the mean, less one standard error, must be more than as many guesses would get right.
     """
-    variance = baseline * (1 - baseline) / rows + accuracies.var() / len(accuracies)
-    margin = NormalDist().inv_cdf(1 - significance) * math.sqrt(variance)
-    return bool(accuracies.mean() > baseline + margin)
+    if baseline == 1:
+        return False
+    right = math.floor(
+        rows * (accuracies.mean() - accuracies.std() / math.sqrt(len(accuracies))) + 1e-9
+    )
+    return binomial_tail(right, rows, baseline) < significance
+
+
+def binomial_tail(least: int, trials: int, chance: float) -> float:
+    """The probability of at least that many successes."""
+    k = np.arange(1, trials + 1)  # each term is the one before, times a ratio
+    ratios = np.log((trials - k + 1) / k * chance / (1 - chance))
+    terms = trials * math.log1p(-chance) + np.cumsum([0, *ratios])
+    return float(np.exp(terms[max(least, 0) :]).sum())

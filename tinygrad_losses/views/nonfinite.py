@@ -12,7 +12,7 @@ from .trace import Step, Trace
 
 _OTHERWISE = (
     "The numbers are too large, infinities have met (inf - inf, 0 * inf), or an input is outside "
-    "the operation's domain. Rescale or clip the inputs."
+    "the operation's domain. Rescale the inputs, or keep them within bounds."
 )
 _DISCARDED = (
     "where discards that element going forward, but going back it still sends the discarded branch "

@@ -1,0 +1,108 @@
+"""One loss's side of the race: the same network, trained from several starts at once."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..data.dataset import mislabelled
+from ..engine.no_grad import no_grad
+from ..losses.table import BUILT_IN
+from ..nn import MLP
+from ..optim import SGD, Adam
+from .points import points
+
+RUNS = 20
+STARTS = {"saturated": 20.0, "ordinary": 1.0}  # the factor on the output weights, as in the study
+OPTIMIZERS: dict[str, type[SGD | Adam]] = {"sgd": SGD, "adam": Adam}
+DIVERGED = 1e12  # a logit past this, or NaN, ends a run
+
+
+class Setup(NamedTuple):
+    """What both sides share. Run i has the weights and the label noise of `seed` + i."""
+
+    data: str
+    start: str
+    optimizer: str
+    noise: float
+    seed: int
+    hidden: int
+    layers: int
+    activation: str
+
+    def network(self, rng: np.random.Generator) -> MLP:
+        classes = len(points(self.data).class_names)
+        return MLP([2, *[self.hidden] * self.layers, classes], self.activation, rng)
+
+
+class Runs:
+    """Every array has a leading axis of runs. They share no numbers, so each goes as if alone.
+
+    `accuracies`, `losses` and `gradients` (of each layer's weights) have an entry for each step.
+    """
+
+    def __init__(self, setup: Setup, loss: str, rate: float) -> None:
+        self._setup, self.loss, self.rate = setup, loss, rate
+        self.is_plain_descent = setup.optimizer == "sgd"
+        self._restart()
+
+    def _restart(self) -> None:
+        """Go back to step 0."""
+        setup, networks, labels = self._setup, [], []
+        for seed in range(setup.seed, setup.seed + RUNS):
+            networks.append(setup.network(rng := np.random.default_rng(seed)))
+            networks[-1][-1].weight.data *= STARTS[setup.start]
+            setup.network(rng)  # a link's noisy labels are those that come after a second network
+            labels.append(mislabelled(points(setup.data), setup.noise, rng))
+        self._model, self.labels = networks[0], np.array(labels)
+        for copies in zip(*(network.parameters() for network in networks), strict=True):
+            copies[0].data = np.stack([np.atleast_2d(parameter.data) for parameter in copies])
+        self._optimizer = OPTIMIZERS[setup.optimizer](self._model.parameters(), lr=self.rate)
+        self._features = np.stack([points(setup.data).features] * RUNS)
+        self.diverged_at = np.zeros(RUNS, int)  # 0 for a run that has not
+        self.accuracies: list[np.ndarray] = []
+        self.losses: list[np.ndarray] = []
+        self.gradients: list[list[np.ndarray]] = []
+        self._measure()
+
+    @property
+    def step(self) -> int:
+        return len(self.accuracies) - 1
+
+    def go_to(self, step: int) -> None:
+        """Only the present weights are kept, so to go back is to start again."""
+        if step < self.step:
+            self._restart()
+        while self.step < step:
+            before = [parameter.numpy().copy() for parameter in self._model.parameters()]
+            self._optimizer.step()
+            self._measure(before)
+
+    def _measure(self, before: list[np.ndarray] | None = None) -> None:
+        """Both passes. A run that has diverged stays at its weights from `before` it did."""
+        logits = self._model(self._features)
+        is_wild = ~(np.abs(logits.value).max(axis=(1, 2)) < DIVERGED)
+        self.diverged_at[is_wild & (self.diverged_at == 0)] = self.step + 1
+        if before and (ended := self.diverged_at > 0).any():
+            for parameter, old in zip(self._model.parameters(), before, strict=True):
+                parameter.data[ended] = old[ended]
+            logits = self._model(self._features)
+        each = BUILT_IN[self.loss].function(logits, self.labels, reduction="none")
+        losses = each.reshape(RUNS, -1).mean(axis=1)
+        self._optimizer.zero_grad()
+        losses.sum().backward()
+        self.logits = logits.value
+        is_right = self.logits.argmax(axis=-1) == self.labels
+        self.accuracies.append(np.where(self.diverged_at, 0, is_right.mean(axis=1)))
+        self.losses.append(losses.value)
+        weights = list(self._model.parameters())[::2]  # each is followed by its bias
+        self.gradients.append([np.linalg.norm(np.asarray(w.grad), axis=(1, 2)) for w in weights])
+
+    @no_grad
+    def predict(self, run: int, features: np.ndarray) -> np.ndarray:
+        """One run's class for each point."""
+        network = self._setup.network(np.random.default_rng(0))
+        for own, stacked in zip(network.parameters(), self._model.parameters(), strict=True):
+            own.data = stacked.value[run].reshape(own.shape).copy()
+        return np.asarray(network(features).value.argmax(axis=1))

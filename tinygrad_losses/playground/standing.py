@@ -1,0 +1,96 @@
+"""How the race stands: which runs are stuck, who is ahead, and what the runs show of why."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._text import plural
+from ..engine.derivatives import grad
+from ..engine.ops.arrays import pick
+from ..engine.ops.softmax import softmax
+from ..engine.tensor import Tensor
+from ..losses.table import BUILT_IN
+from ..views.findings import UNLIKELY
+from .runs import RUNS, Runs
+from .state import shown
+
+PATIENCE, LITTLE, FAR_BEHIND = 20, 0.02, 0.1  # steps; accuracy gained in them; behind the best run
+CLEAR_LEAD = 0.015  # in mean accuracy, if it is two standard errors too
+
+
+def stuck(side: Runs, other: Runs) -> np.ndarray:
+    """The runs that are far behind the best one of the race, and have all but stopped gaining."""
+    if side.step < PATIENCE:
+        return np.zeros(RUNS, bool)
+    now, best = side.accuracies[-1], max(side.accuracies[-1].max(), other.accuracies[-1].max())
+    has_stopped = now - side.accuracies[-1 - PATIENCE] < LITTLE
+    return np.asarray(has_stopped & (now < best - FAR_BEHIND) & (side.diverged_at == 0))
+
+
+def is_sure_and_wrong(side: Runs) -> np.ndarray:
+    """For each run and sample, whether the true class gets next to no probability."""
+    return np.asarray(pick(softmax(side.logits), side.labels) < UNLIKELY)
+
+
+def sentences(a: Runs, b: Runs) -> str:
+    """The standing over all the starts."""
+    if not a.step:
+        return f"Both sides begin from the same {RUNS} sets of weights. Press Play."
+    ahead, behind = sorted([a, b], key=lambda side: -side.accuracies[-1].mean())
+    gaps = ahead.accuracies[-1] - behind.accuracies[-1]
+    first, second = _name(ahead, behind), _name(behind, ahead)
+    shares = [f"{side.accuracies[-1].mean():.0%}" for side in (ahead, behind)]
+    if gaps.mean() < max(CLEAR_LEAD, 2 * gaps.std(ddof=1) / np.sqrt(RUNS)):
+        lead = f"Neither is clearly ahead: {first} has {shares[0]} right and {second} {shares[1]}"
+        why = []
+    else:
+        lead = f"{first} is ahead, with {shares[0]} right against {shares[1]}"
+        why = [*_reasons(ahead, behind)][:1]
+    return " ".join([f"{lead}, on average over {RUNS} starts.", *_casualties(behind, ahead), *why])
+
+
+def _name(side: Runs, other: Runs) -> str:
+    title = BUILT_IN[side.loss].title
+    return f"{title} at rate {side.rate:g}" if side.loss == other.loss else title
+
+
+def _casualties(a: Runs, b: Runs) -> Iterator[str]:
+    counts = stuck(a, b).sum(), stuck(b, a).sum()
+    if any(counts):
+        yield (
+            f"{_name(a, b)} is stuck in {counts[0] or 'none'} of them, and {_name(b, a)} in "
+            f"{counts[1] or 'none'}."
+        )
+    for side, other in ((a, b), (b, a)):
+        if count := int(np.count_nonzero(side.diverged_at)):
+            yield f"{_name(side, other)} diverged in {plural(count, 'start')}, counted as 0% right."
+
+
+def _reasons(ahead: Runs, behind: Runs) -> Iterator[str]:
+    """Each is measured on these runs. Where none holds, none is given."""
+    if behind.diverged_at.any():
+        yield "Its rate is too high."
+    first, second, wrong = _name(ahead, behind), _name(behind, ahead), is_sure_and_wrong(behind)
+    if wrong.mean() > max(0.02, 2 * is_sure_and_wrong(ahead).mean()):
+        strong, weak = (
+            _pull(s.loss, behind.logits[wrong], behind.labels[wrong]) for s in (ahead, behind)
+        )
+        if strong > 10 * weak:
+            yield (
+                f"Why: {second} is sure and wrong on {wrong.mean():.0%} of the samples. There its "
+                f"gradient is typically {shown(weak, 2)}, where {first}’s would be "
+                f"{shown(strong, 2)}."
+            )
+    early = [side.rate * np.mean(side.gradients[:PATIENCE]) for side in (ahead, behind)]
+    if ahead.is_plain_descent and early[0] > 1.5 * early[1] > 0:
+        factor = shown(early[0] / early[1], 2)
+        yield f"Why: {first}’s first steps, rate times gradient, were {factor} times as long."
+
+
+def _pull(loss: str, logits: np.ndarray, labels: np.ndarray) -> float:
+    """The median size of the gradient that one of these samples sends to its logits."""
+    x = Tensor(logits, requires_grad=True)
+    (mean,) = grad(BUILT_IN[loss].function(x, labels), x)
+    return float(len(labels) * np.median(np.hypot.reduce(mean.value, axis=1)))

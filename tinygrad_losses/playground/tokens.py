@@ -1,0 +1,65 @@
+"""Typed or pasted mathematics, cut into numbers, names and signs."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from typing import Literal, NamedTuple
+
+_SPELLINGS = {
+    "**": "^", "−": "-", "–": "-", "×": "*", "·": "*", "⋅": "*", "∗": "*", "÷": "/", "∕": "/",
+    "[": "(", "{": "(", "]": ")", "}": ")",
+}  # fmt: skip
+_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ"
+_DIGITS = "[0-9]+(?:_[0-9]+)*"
+_TOKEN = re.compile(
+    rf"(?P<number>(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+−]?{_DIGITS})?)"
+    rf"|(?P<raised>[{_RAISED}]+)"
+    rf"|(?P<name>[^\W\d{_RAISED}¼-¾](?:[^\W{_RAISED}]|[\u0300-\u036f])*)"
+    r"|(?P<sign>\*\*|\S)"
+)
+_HINTS = {
+    "=": "Type one side of the equation alone, with no =.",
+    ".": "A point belongs in a number, as in 0.5. For a product, use *.",
+    "\\": "This is not read as LaTeX; leave the backslash out.",
+}
+
+
+class Typo(ValueError):
+    """What is wrong with an expression, `at` which character."""
+
+    def __init__(self, message: str, at: int) -> None:
+        super().__init__(message)
+        self.at = at
+
+
+class Token(NamedTuple):
+    """One piece, with the place where it was typed."""
+
+    kind: Literal["number", "name", "sign", "end"]
+    text: str
+    at: int
+
+
+def tokens(text: str, start: int = 0) -> list[Token]:
+    """The pieces of an expression, with each sign in one spelling.
+
+    >>> "".join(token.text for token in tokens("2×x⁻²"))
+    '2*x^(-2)'
+    """
+    found = []
+    for match in _TOKEN.finditer(text):
+        piece, at = unicodedata.normalize("NFKC", match[0]), start + match.start()
+        if match.lastgroup == "number":
+            found.append(Token("number", piece.replace("−", "-"), at))
+        elif match.lastgroup == "raised":
+            found += [Token("sign", "^", at), Token("sign", "(", at), *tokens(piece, at)]
+            found.append(Token("sign", ")", at))
+        elif piece.isidentifier() and match.lastgroup == "name":
+            found.append(Token("name", piece, at))
+        elif (sign := _SPELLINGS.get(piece, piece)) in [*"+-*/^(),|√"]:
+            found.append(Token("sign", sign, at))
+        else:
+            hint = "An expression has numbers, names, + - * / ^, √, |x| and functions."
+            raise Typo(_HINTS.get(piece, f"{match[0]!r} has no meaning here. {hint}"), at)
+    return found
