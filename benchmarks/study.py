@@ -14,11 +14,14 @@ import torch
 from torch.nn import functional
 
 import tinygrad_losses as tl
+from tinygrad_losses.losses.table import chosen
+from tinygrad_losses.study.protocol import run_protocol
 from tinygrad_losses.study.settings import Settings
-from tinygrad_losses.study.training import total_steps
 
 STEPS, ROUNDS = Settings.steps, 3
-RUNS_PER_LOSS = total_steps(Settings(), losses=1) // STEPS
+ticks = []  # how many runs there are depends on what tuning picks
+run_protocol(tl.data.load_iris(), Settings(), chosen(["ce", "mse"]), ticks.append)
+RUNS_PER_LOSS = sum(ticks) // STEPS // 2
 train, _, _ = tl.data.load_iris().split(0)
 x, labels = torch.tensor(train.features), torch.tensor(train.labels)
 rows = functional.one_hot(labels).double()
