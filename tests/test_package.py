@@ -20,7 +20,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 # From the bottom up. A module may import from its own part and from those before it.
 PARTS = [
     "_allocator", "_text", "_files", "_contents", "_pages", "data", "engine", "_renamed",
-    "losses", "info", "module", "nn", "optim",
+    "losses", "info", "module", "nn", "optim", "_ensemble",
     "watch", "formulas", "checking", "compiler", "views", "_progress",
     "torch", "playground", "practice", "study", "cli", "__main__", "__init__",
 ]  # fmt: skip

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from .._ensemble import STARTS
 from ..losses.table import BUILT_IN
 from . import standing
 from .points import TITLES, points
-from .runs import OPTIMIZERS, RUNS, STARTS, Runs, Setup
+from .runs import OPTIMIZERS, RUNS, Runs, Setup
 from .state import State, shown
 
 MOST_STEPS, MOST_HIDDEN, MOST_LAYERS = 500, 32, 2
@@ -25,7 +26,7 @@ _runs = functools.lru_cache(maxsize=8)(Runs)
 def view(state: State) -> dict[str, Any]:
     """Both sides at one step: all their runs' accuracies, and the one run that is open."""
     setup = Setup(
-        state.choice("data", TITLES), state.choice("start", STARTS),
+        state.choice("data", TITLES), state.choice("start", STARTS, "saturated"),
         state.choice("optimizer", OPTIMIZERS), state.number("noise", 0, 0, 0.5),
         state.whole("seed", 0, 9999), state.whole("hidden", 16, MOST_HIDDEN, low=1),
         state.whole("layers", 1, MOST_LAYERS, low=1), state.choice("activation", ACTIVATIONS),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._ensemble import STARTS, have_diverged, stacked
 from ..data.dataset import mislabelled
 from ..engine.no_grad import no_grad
 from ..losses.table import BUILT_IN
@@ -14,9 +15,7 @@ from ..optim import SGD, Adam
 from .points import points
 
 RUNS = 20
-STARTS = {"saturated": 20.0, "ordinary": 1.0}  # the factor on the output weights, as in the study
 OPTIMIZERS: dict[str, type[SGD | Adam]] = {"sgd": SGD, "adam": Adam}
-DIVERGED = 1e12  # a logit past this, or NaN, ends a run
 
 
 class Setup(NamedTuple):
@@ -37,7 +36,7 @@ class Setup(NamedTuple):
 
 
 class Runs:
-    """Every array has a leading axis of runs. They share no numbers, so each goes as if alone.
+    """Every array has a leading axis of runs.
 
     `accuracies`, `losses` and `gradients` (of each layer's weights) have an entry for each step.
     """
@@ -55,9 +54,7 @@ class Runs:
             networks[-1][-1].weight.data *= STARTS[setup.start]
             setup.network(rng)  # a link's noisy labels are those that come after a second network
             labels.append(mislabelled(points(setup.data), setup.noise, rng))
-        self._model, self.labels = networks[0], np.array(labels)
-        for copies in zip(*(network.parameters() for network in networks), strict=True):
-            copies[0].data = np.stack([np.atleast_2d(parameter.data) for parameter in copies])
+        self._model, self.labels = stacked(networks), np.array(labels)
         self._optimizer = OPTIMIZERS[setup.optimizer](self._model.parameters(), lr=self.rate)
         self._features = np.stack([points(setup.data).features] * RUNS)
         self.diverged_at = np.zeros(RUNS, int)  # 0 for a run that has not
@@ -82,8 +79,7 @@ class Runs:
     def _measure(self, before: list[np.ndarray] | None = None) -> None:
         """Both passes. A run that has diverged stays at its weights from `before` it did."""
         logits = self._model(self._features)
-        is_wild = ~(np.abs(logits.value).max(axis=(1, 2)) < DIVERGED)
-        self.diverged_at[is_wild & (self.diverged_at == 0)] = self.step + 1
+        self.diverged_at[have_diverged(logits.value) & (self.diverged_at == 0)] = self.step + 1
         if before and (ended := self.diverged_at > 0).any():
             for parameter, old in zip(self._model.parameters(), before, strict=True):
                 parameter.data[ended] = old[ended]
@@ -103,6 +99,6 @@ class Runs:
     def predict(self, run: int, features: np.ndarray) -> np.ndarray:
         """One run's class for each point."""
         network = self._setup.network(np.random.default_rng(0))
-        for own, stacked in zip(network.parameters(), self._model.parameters(), strict=True):
-            own.data = stacked.value[run].reshape(own.shape).copy()
+        for own, of_all in zip(network.parameters(), self._model.parameters(), strict=True):
+            own.data = of_all.value[run].reshape(own.shape).copy()
         return np.asarray(network(features).value.argmax(axis=1))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._ensemble import DIVERGED
 from .._text import listed
 from ..engine.derivatives import grad
 from ..engine.ops.softmax import softmax
@@ -17,7 +18,6 @@ from ..views.notation import norm
 from ..views.palette import Scale
 from ..views.trace import Trace
 from .graphs import live_graph
-from .runs import DIVERGED
 from .state import State, shown
 
 MOST_CLASSES, LARGEST_LOGIT, RATE = 3, DIVERGED, 1.0  # any sample of the race can be opened

@@ -9,10 +9,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from .._ensemble import STARTS
 from .._text import plural
 from .conditions import Condition, log_steps, steps, typical
 from .protocol import Results
-from .settings import FEWEST_SEEDS, FEWEST_STEPS, RATES, STARTS
+from .settings import FEWEST_SEEDS, FEWEST_STEPS, RATES
 from .statistics import SIGNIFICANCE, beats_guessing, t_interval
 
 MEASURES = ("speed", "accuracy")

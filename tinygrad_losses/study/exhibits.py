@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._ensemble import STARTS
 from .._text import listed, number, plural
 from ..engine.modes import recording, setting
 from ..engine.ops.softmax import softmax
@@ -21,7 +22,7 @@ from .comparisons import Decisions
 from .conditions import Condition, percent, steps
 from .mistakes import Mistakes
 from .protocol import Results
-from .settings import FEWEST_STEPS, STARTS, TUNING_SEEDS
+from .settings import FEWEST_STEPS, TUNING_SEEDS
 from .training import SURE
 
 if TYPE_CHECKING:

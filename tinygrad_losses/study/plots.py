@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._ensemble import STARTS
 from ..engine.hints import Like
 from ..engine.operands import as_array
 from ..engine.ops.softmax import softmax
@@ -18,7 +19,6 @@ from .comparisons import MEASURES, Decisions
 from .conditions import Condition, percent, steps, typical
 from .mistakes import gradient_sizes, thinned
 from .protocol import Results
-from .settings import STARTS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+from .._ensemble import STARTS
 from ..data.dataset import Dataset
 from ..losses.table import Loss
 from .conditions import Condition, percent
-from .settings import CHECKING_SEEDS, RATES, STARTS, TUNING_SEEDS, Settings
+from .settings import CHECKING_SEEDS, RATES, TUNING_SEEDS, Settings
 from .training import Outcome, Run, train
 from .tuning import Tuner, Tuning
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
+from .._ensemble import STARTS
 from .._files import write_files
 from .._pages import page
 from .._progress import progress_bar
@@ -185,7 +186,7 @@ class Study:
             terms=[BUILT_IN[name] for name in results.losses if name in BUILT_IN],
             verdict=self._paragraphs, findings=self.findings, cells=self._cells, key=self._key(),
             exhibits=exhibits, losses=len(results.losses), data=results.data,
-            settings=results.settings, fixed=fixed, comparisons=comparisons,
+            settings=results.settings, fixed=fixed, starts=STARTS, comparisons=comparisons,
             plural=plural, shown=partial(with_powers, keep=typed),
         ).encode()  # fmt: skip
 

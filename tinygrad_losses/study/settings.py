@@ -7,7 +7,6 @@ from numbers import Integral
 
 from ..optim import SGD, Adam
 
-STARTS = {"ordinary": 1.0, "saturated": 20.0}  # the factor on the output layer's weights
 RATES = ("shared", "tuned")
 TUNING_SEEDS, CHECKING_SEEDS = 10, 20  # for trying every rate; for confirming the best
 FEWEST_STEPS, FEWEST_SEEDS = 20, 6  # from which anything is claimed

@@ -1,8 +1,4 @@
-"""Training the study's networks.
-
-Many runs train at once, stacked along a leading axis of every array. They share no numbers, so
-each takes the steps that it would have taken alone.
-"""
+"""Training the study's networks, many at once."""
 
 from __future__ import annotations
 
@@ -12,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import default_rng  # now, not mid-study: loading it can swallow a Ctrl-C
 
+from .._ensemble import STARTS, have_diverged, stacked
 from ..data.dataset import Dataset, mislabelled
 from ..engine.backprop import backpropagate, seed_for
 from ..engine.modes import recording, setting
@@ -20,10 +17,9 @@ from ..engine.ops.softmax import softmax
 from ..engine.tensor import Tensor
 from ..losses.table import BUILT_IN, Loss
 from ..nn import MLP
-from .settings import OPTIMIZERS, STARTS, VALIDATE_EVERY, Settings
+from .settings import OPTIMIZERS, VALIDATE_EVERY, Settings
 
 STACK_ELEMENTS = 100_000  # of the widest array in a stack; more would fall out of the cache
-DIVERGED = 1e12  # a logit past this, or NaN, ends a run
 SURE = 0.9  # a probability; a mistake that has more is a confident one
 MISTAKES_KEPT = 50  # of each run
 
@@ -92,16 +88,14 @@ def _train_stack(
     (x, labels), validation, test = (
         (np.stack([p.features for p in part]), np.stack([p.labels for p in part])) for part in parts
     )
-    model = models[0]
-    for copies in zip(*(m.parameters() for m in models), strict=True):
-        copies[0].data = np.stack([np.atleast_2d(parameter.data) for parameter in copies])
+    model = stacked(models)
     weights = model[0].weight, model[-1].weight
     optimizer = OPTIMIZERS[settings.optimizer][0](model.parameters(), lr=0)
     optimizer.lr = np.reshape([run.learning_rate for run in runs], (-1, 1, 1))
     alive = np.ones(len(runs), bool)
 
     def accuracy(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        alive[:] &= np.abs(logits).max(axis=(1, 2)) < DIVERGED
+        alive[:] &= ~have_diverged(logits)
         return np.asarray(alive * (logits.argmax(axis=-1) == labels).mean(axis=-1))
 
     accuracies, norms, validations = [], [], []

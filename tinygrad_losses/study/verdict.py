@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._ensemble import STARTS
 from .._text import listed, plural
 from ..losses.table import title
 from .comparisons import MEASURES, Decisions, Win, why_too_small
 from .conditions import Condition, percent, typical_text
 from .protocol import Results, why_speed_means_nothing
 from .reasons import reason
-from .settings import STARTS
 
 _FROM = {"ordinary": "from an ordinary start", "saturated": "from a saturated start"}
 _STRESS = "That start is a stress test: large weights make the untrained network overconfident."
