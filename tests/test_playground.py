@@ -195,6 +195,12 @@ def test_play_says_what_is_wrong_or_missing(monkeypatch):
         ("1/2x", 3, "two ways"),
         ("e^-2x", 4, "two ways"),
         ("√2x", 2, "two ways"),
+        ("3x^2(1-x)", 4, "whole exponent in brackets"),
+        ("x[0] + x[1]", 0, "subscript is written x_1"),
+        ("x_{1}", 0, "subscript is written x_1"),
+        ("H(p, q)", 0, "no function H"),
+        ("e⁻ˣ²", 1, "power of a power"),
+        ("x²^3", 1, "power of a power"),
         ("sin²(x)", 0, "write sin(x)"),
         ("ln x", 0, "write ln(x)"),
         ("max(x)", 0, "two values"),
@@ -310,16 +316,22 @@ def value_of(typed, **values):
         ("x²", 9), ("-x²", -9), ("x⁻¹", 1 / 3), ("2ˣ", 8), ("2(x + 1)", 8), ("(x − 1)(x + 1)", 8),
         ("x ÷ 2 × 4", 6), ("√x²", 3), ("√(x + 1)", 2), ("2√x", 2 * 3**0.5), ("|1 - x|", 2),
         ("||x| - 5|", 2), ("2|x||x|", 18), ("x(x + 1)", 12), ("3x^2 x", 81), ("e^x", math.exp(3)),
-        ("eˣ - e", math.exp(3) - math.e), ("2πx", None), ("2π x", 6 * math.pi), ("ln(x)", math.log(3)),
-        ("[x + 1] * {x}", 12), ("1e-1x", 0.3),
+        ("eˣ - e", math.exp(3) - math.e), ("2π x", 6 * math.pi), ("ln(x)", math.log(3)),
+        ("[x + 1] * {x}", 12), ("1e-1x", 0.3), ("x¹ᐟ²", 3**0.5), ("½x", 1.5), ("∣1‐x∣\u200b", 2),
+        ("0x10*x", 48),
     ],
 )  # fmt: skip
 def test_maths_is_read_as_people_type_it(typed, expected):
     value, names = value_of(typed, x=3)
-    if expected is None:  # letters that touch are one name, which its slider shows
-        assert names == ["πx"]
-    else:
-        assert value == pytest.approx(expected, rel=1e-3) and names == ["x"]
+    assert value == pytest.approx(expected, rel=1e-3) and names == ["x"]
+
+
+@pytest.mark.parametrize(
+    "typed, word", [("2πx", "πx"), ("sinx", "sinx"), ("xe^x", "xe"), ("ŷ(1 - ŷ) + theta_1", "")]
+)
+def test_letters_that_touch_are_one_name_and_a_note_says_so(typed, word):
+    note = answer({"scene": "own", "expression": typed})["view"]["note"]
+    assert note.startswith(f"Read as one name: {word}.") if word else not note
 
 
 def test_greek_names_and_a_link_that_gives_e_a_value():
@@ -409,6 +421,15 @@ def test_the_default_race_says_that_ce_is_ahead_and_why(step):
     assert "Why: MSE is sure and wrong" in view["standing"]
 
 
+def test_a_stuck_start_stays_far_behind_and_luck_in_the_labels_is_not_being_stuck():
+    for step in range(96, 104):  # accuracies swing here
+        for start in race(step=step)["runs"][1]["starts"]:
+            assert start["state"] != "stuck" or int(start["right"]) < 80
+        assert race(step=step)["runs"][1]["starts"][1]["state"] == "stuck"
+    assert "stuck" not in race(step=150, start="ordinary", noise=0.4)["standing"]
+    assert "stuck" not in race(step=100, start="ordinary", data="spiral")["standing"]
+
+
 def test_the_sentence_follows_the_runs():
     assert race(step=50, loss1="kl")["standing"].startswith("Neither is clearly ahead")
     slow = race(step=20, start="ordinary", loss1="ce", rate0=0.01)["standing"]
@@ -453,6 +474,7 @@ def test_the_logits_of_a_diverged_run_open_as_they_are():
     logits = view["runs"][1]["logits"][0]
     assert "diverged at step" in view["runs"][1]["caption"] and max(map(abs, logits)) > 1000
     assert "view" in answer({"logits": ",".join(map(str, logits))})
+    assert len(view["runs"][1]["loss"]) < len(view["steps"])  # its curves end there
 
 
 def test_any_start_can_be_opened_and_the_focus_shows(server, visit):
@@ -470,8 +492,10 @@ def test_any_start_can_be_opened_and_the_focus_shows(server, visit):
     assert page.locator(".ring:visible").count() == 1
     page.locator(".map .wrong").last.dispatch_event("click")
     assert "vanishes" in settled(page).inner_text(".finding")
-    page.get_by_role("button", name="Back to the race").click()
+    assert "in MSE’s start" in page.inner_text(".lead")
+    page.keyboard.press("Enter")  # on Back to the race
     assert settled(page).inner_text(".counter") == "step 60"
+    assert page.locator(".map .wrong:focus").count() == 1
 
 
 @pytest.mark.parametrize(
@@ -512,7 +536,7 @@ class Nginx(http.server.SimpleHTTPRequestHandler):
     "name, fault",
     [(None, None), ("pyodide.asm.wasm", "missing"), ("pyodide.asm.wasm", "damaged"),
      ("pyodide.asm.mjs", "missing"), ("python_stdlib.zip", "missing"), ("numpy", "missing"),
-     ("package.zip", "missing"), ("worker.js", "missing")],
+     ("package.zip", "missing"), ("package.zip", "damaged"), ("python_stdlib.zip", "damaged"), ("worker.js", "missing")],
 )  # fmt: skip
 def test_the_site_works_on_a_plain_server_or_says_which_file_failed(
     name, fault, site_folder, browser, tmp_path
@@ -527,7 +551,8 @@ def test_the_site_works_on_a_plain_server_or_says_which_file_failed(
         browser.new_page(),
     )
     page.goto(next(stop))
-    status = settled(page).text_content(".status")
+    settled(page).wait_for_timeout(300)  # in which a late "Loading" would hide the message
+    status = page.text_content(".status")
     assert (
         re.search(f"{name}.* is {fault}", status) if name else page.locator(".sketch").count() == 2
     )

@@ -21,7 +21,8 @@ function mount(root, ask, remember = () => {}) {
   }
 
   function build(scene, view) {
-    if (built === (built = scene)) return;
+    if (scene === built) return;
+    built = scene;
     stage.replaceWith((stage = el("main", { class: scene })));
     draw = SCENES[scene][1](stage, state, change, view);
     tabs.forEach((tab) => tab.setAttribute("aria-pressed", tab.dataset.scene === scene));
@@ -29,8 +30,9 @@ function mount(root, ask, remember = () => {}) {
 
   function show({ state: used, view }) {
     if (state.scene && state.scene !== used.scene) return; // the user has gone on to another
-    const isSpent = (key) => key.startsWith("v.") && used.scene === "own" && !stale && !(key in used) && !chosen.has(key);
-    Object.keys(state).filter(isSpent).forEach((key) => delete state[key]);
+    if (used.scene === "own" && !stale) { // a name that is gone keeps its value only if someone chose it
+      for (const key in state) if (key.startsWith("v.") && !(key in used || chosen.has(key))) delete state[key];
+    }
     Object.assign(state, { ...used, ...state });
     build(used.scene, view);
     draw(view);
@@ -49,7 +51,7 @@ function mount(root, ask, remember = () => {}) {
       delete state[reply.key];
       await answer();
     }
-    status.textContent = reply.error;
+    status.textContent = [reply.error, status.textContent].filter(Boolean).join(". ");
   }
 
   // What changes while a question is out is asked about once, when the answer is in.

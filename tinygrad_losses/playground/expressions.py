@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import unicodedata
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
@@ -19,11 +20,12 @@ FUNCTIONS: dict[str, Op] = {
     name: getattr(elementwise, name)
     for name in "exp log log1p sqrt abs sin cos tanh sigmoid softplus relu".split()
 } | {"max": elementwise.maximum, "min": elementwise.minimum}
-# These are functions before a bracket, and otherwise names like any other.
+# Functions before a bracket, and otherwise names, since links use them as both.
 _ALSO = {"ln": elementwise.log} | {
     name: getattr(elementwise, name) for name in ("tan", "maximum", "minimum")
 }
 _COMMA = "A comma only separates the values of max or min. A half is 0.5."
+_TWO_WAYS = "This can be read in two ways. Put the whole {} in brackets, or a * before this."
 _LIKELY_FUNCTIONS = {"f", "g", "h", "σ", "sigma", "φ", "phi"}
 
 
@@ -35,6 +37,12 @@ class Call(NamedTuple):
 
 
 Tree = float | str | Call
+
+
+def is_one_letter(name: str) -> bool:
+    """Whether it is as x, θ_1 and ŷ are, and so cannot be mistaken for a product."""
+    bare = "".join(c for c in unicodedata.normalize("NFD", name) if not unicodedata.combining(c))
+    return len(bare) == 1 or as_letter(bare) is not None
 
 
 class Expression:
@@ -92,7 +100,7 @@ class Expression:
             elif following.kind == "number":
                 raise Typo("A sign is missing before this number.", following.at)
             elif is_divided:
-                raise Typo("1/2x can be read in two ways. Write 1/(2x) or (1/2)x.", following.at)
+                raise Typo(_TWO_WAYS.format("denominator"), following.at)
             else:  # as in 2x or 2(x + 1)
                 tree = self._call(multiply, following, tree, self._signed())
 
@@ -106,33 +114,32 @@ class Expression:
         base = self._atom()
         if not (sign := self._take("^")):
             return base
-        exponent = self._tight("e^2x", "e^(2x) or e^2 * x")
+        exponent = self._tight("exponent")
         if is_euler:
             return self._call(elementwise.exp, sign, exponent)
         return self._call(elementwise.power, sign, base, exponent)
 
-    def _tight(self, example: str, ways: str) -> Tree:
-        """An exponent, or what is under a root. It must be plain where that ends."""
-        before = self._left.copy()
+    def _tight(self, what: str) -> Tree:
+        """An exponent, or what is under a root. It must be plain where that ends: e^2x is not."""
         tree = self._signed()
-        last = before[-len(self._left) - 1]
-        touches = self._left[0].at == last.at + len(last.text)
-        if last.kind != "sign" and touches and self._starts_a_factor(self._left[0]):
-            raise Typo(f"{example} can be read in two ways. Write {ways}.", self._left[0].at)
+        last, following = self._last, self._left[0]
+        touches = following.at == last.at + len(last.text)
+        if last.kind != "sign" and touches and self._starts_a_factor(following):
+            raise Typo(_TWO_WAYS.format(what), following.at)
         return tree
 
     def _atom(self) -> Tree:
-        token = self._left.pop(0)
+        token = self._next()
         if token.kind == "number":
             return float(token.text)
         if token.kind == "name":
             return self._named(token)
         if token.text == "√":
-            return self._call(elementwise.sqrt, token, self._tight("√2x", "√(2x) or √2 * x"))
+            return self._call(elementwise.sqrt, token, self._tight("root"))
         if token.text == "(":
-            return self._enclosed(token, most=1)[0]
+            return self._enclosed(token)[0]
         if token.text == "|":
-            return self._call(elementwise.abs, token, *self._enclosed(token, most=1))
+            return self._call(elementwise.abs, token, *self._enclosed(token))
         where = "at the end" if token.kind == "end" else "before this"
         raise Typo(f"A number or a name is missing {where}.", token.at)
 
@@ -142,14 +149,16 @@ class Expression:
             op = (FUNCTIONS | _ALSO)[name]
             if not is_called:
                 raise Typo(f"{name} is a function; write {name}(x), or {name}(x)^2.", token.at)
-            parts = self._enclosed(self._left.pop(0), most=MOST_CHARACTERS)
+            parts = self._enclosed(self._next(), has_commas=True)
             if len(parts) != (count := len(op.rules)):
                 raise Typo(f"{name} takes {'two values' if count == 2 else 'one value'}.", token.at)
             return self._call(op, token, *parts)
-        if is_called and (name in _LIKELY_FUNCTIONS or not as_letter(name)):
+        # w(x + 1) is a product, but nobody writes a product as p(x) or x[0].
+        holds_one = [ahead.text for ahead in self._left[2:3]] in ([")"], [","])
+        if is_called and (holds_one or name in _LIKELY_FUNCTIONS or not is_one_letter(name)):
             raise Typo(
-                f"There is no function {name}. For a product, write {name} * (…). The functions "
-                f"are {', '.join([*FUNCTIONS, 'ln', 'tan'])}.",
+                f"There is no function {name}. A product takes a *, and a subscript is written "
+                f"x_1. The functions are {', '.join([*FUNCTIONS, 'ln', 'tan'])}.",
                 token.at,
             )
         if name in _ALSO and self._starts_a_factor(self._left[0]):
@@ -162,13 +171,13 @@ class Expression:
             raise Typo(f"The limit is {MOST_NAMES} names.", token.at)
         return name
 
-    def _enclosed(self, opening: Token, most: int) -> list[Tree]:
+    def _enclosed(self, opening: Token, has_commas: bool = False) -> list[Tree]:
         """What stands between a bracket or a bar and its partner."""
         self._open.append(opening.text)
         if len(self._open) > DEEPEST:
             raise Typo(f"The limit is {DEEPEST} brackets inside each other.", opening.at)
         parts = [self._sum()]
-        while len(parts) < most and self._take(",") and self._left[0].text != ")":
+        while has_commas and self._take(",") and self._left[0].text != ")":
             parts.append(self._sum())
         if comma := self._take(","):
             raise Typo(_COMMA, comma.at)
@@ -181,8 +190,12 @@ class Expression:
         is_an_opening = token.text in ("(", "√") or (token.text == "|" and self._open[-1:] != ["|"])
         return token.kind in ("number", "name") or is_an_opening
 
+    def _next(self) -> Token:
+        self._last = self._left.pop(0)
+        return self._last
+
     def _take(self, *signs: str) -> Token | None:
-        return self._left.pop(0) if self._left[0].text in signs else None
+        return self._next() if self._left[0].text in signs else None
 
     def _call(self, op: Op, token: Token, *parts: Tree) -> Call:
         self._operations += 1

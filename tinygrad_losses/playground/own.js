@@ -1,5 +1,5 @@
 // Scene 3. `first` is missing if the expression has a typo from the start.
-const E_TO_A_POWER = /(?<![\p{L}_]\d*)e\s*(\^|\*\*|[\p{Lm}²³¹⁰-⁾])/u;
+const E_TO_A_POWER = /(?<![\p{L}_]\d*)[e𝑒ℯ]\s*(\^|\*\*|[\p{Lm}²³¹⁰-⁾])/u;
 
 function ownScene(root, state, change, first) {
   const input = el("input", { class: "expression", name: "expression", value: state.expression ?? "", spellcheck: "false",
@@ -21,7 +21,7 @@ function ownScene(root, state, change, first) {
   const outdate = (are) => [result, names, working, graph].forEach((part) => (part.inert = are));
 
   const draw = (view) => {
-    typo.replaceChildren();
+    typo.replaceChildren(el("span", { class: "quiet" }, view.note));
     outdate(false);
     input.removeAttribute("aria-invalid");
     if (Object.keys(rows).join() !== view.gradients.map(({ name }) => `v.${name}`).join()) {

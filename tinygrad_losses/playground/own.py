@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._text import Sentence, printable
+from .._text import Sentence, listed, printable
 from ..engine.backprop import seed_for
 from ..engine.graph import topological_order
 from ..engine.operands import unwrapped
@@ -21,7 +21,7 @@ from ..views.folding import Folding
 from ..views.palette import Scale
 from ..views.trace import Trace
 from ..views.worked import Solution
-from .expressions import Expression
+from .expressions import Expression, is_one_letter
 from .graphs import live_graph
 from .state import State, shown
 
@@ -63,6 +63,7 @@ def view(state: State, function: Function | None) -> dict[str, Any]:
     gradients = {name: trace.gradients.get(x, np.zeros(())).item() for name, x in inputs.items()}
     return {
         "function": function and printable(getattr(function.call, "__name__", "f")),
+        "note": "" if function else _note([name for name in inputs if not is_one_letter(name)]),
         "result": f"{trace.names[output]} = {shown(output.item(), 4)}",
         "gradients": [
             {
@@ -80,6 +81,12 @@ def view(state: State, function: Function | None) -> dict[str, Any]:
             for frame in part
         ],
     }
+
+
+def _note(words: list[str]) -> str:
+    if not words:
+        return ""
+    return f"Read as one name: {listed(words)}. A product is w x, and a function is sin(x)."
 
 
 def _with_typeable_advice(finding: Finding) -> Finding:

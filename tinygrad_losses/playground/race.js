@@ -3,6 +3,7 @@ const RATES = ["0.003", "0.01", "0.03", "0.1", "0.3", "1", "3", "10", "30"];
 const HIDDEN = ["2", "4", "8", "16", "32"];
 const FRAME_MS = 50;
 const MAP = 320;
+let lastOpened = null; // the side and the sample that get the focus back
 
 function regions(rows) {
   const cell = MAP / rows.length;
@@ -20,9 +21,11 @@ function samples(view, open) {
   const ring = shape(0, 0, 0, { class: "ring" });
   const marks = view.points.map(([x, y], i) => shape(view.labels[i], x * MAP, MAP - y * MAP, {
     class: `sample class${view.labels[i]}`, tabindex: i ? -1 : 0, role: "button",
-    "aria-label": `sample ${i + 1}, ${view.classes[view.labels[i]]}`,
     onclick: () => open(i),
-    onfocus: () => ring.setAttribute("transform", `translate(${x * MAP} ${MAP - y * MAP}) scale(2.6)`),
+    onfocus: () => {
+      marks.forEach((mark, k) => (mark.tabIndex = k === i ? 0 : -1));
+      ring.setAttribute("transform", `translate(${x * MAP} ${MAP - y * MAP}) scale(2.6)`);
+    },
     onkeydown: (event) => {
       const move = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
       if (move) marks.at((i + move) % marks.length).focus();
@@ -52,11 +55,16 @@ function raceSide(index, controls, first, change, open) {
       input.ariaLabel = starts[i].title = `start ${i + 1}: ${right}% right${state && `, ${state}`}`;
     });
     fill.replaceChildren(...regions(run.regions));
-    if (drawnPoints !== (drawnPoints = `${view.points}${view.labels}`)) marks.replaceChildren(...samples(view, open));
-    run.sure_and_wrong.forEach((wrong, k) => marks.children[k].classList.toggle("wrong", wrong));
+    const points = `${view.points}${view.labels}`;
+    if (points !== drawnPoints) marks.replaceChildren(...samples(view, open));
+    drawnPoints = points;
+    run.sure_and_wrong.forEach((wrong, k) => {
+      marks.children[k].classList.toggle("wrong", wrong);
+      marks.children[k].ariaLabel = `sample ${k + 1}, ${view.classes[view.labels[k]]}${wrong ? ", sure and wrong" : ""}`;
+    });
     caption.textContent = run.caption;
   };
-  return { panel, draw };
+  return { panel, draw, focus: (k) => marks.children[k]?.focus() };
 }
 
 function raceCharts(view, opened) {
@@ -69,10 +77,10 @@ function raceCharts(view, opened) {
       return { index, line, point: line.at(-1), others };
     }),
   });
-  const decades = [[-4, "10⁻⁴"], [-2, "0.01"], [0, "1"], [2, "100"]];
+  const decades = [[-4, "≤10⁻⁴"], [-2, "0.01"], [0, "1"], [2, "≥100"]];
   return [
     chart("accuracy: each start, and the mean", [[0, "0"], [0.5, "50%"], [1, "100%"]], (run) => [run.mean_accuracy, ...run.accuracies].map((curve) => along(curve))),
-    chart(`start ${opened + 1}: loss, against its first value`, [[-3, "0.001"], [-2, "0.01"], [-1, "0.1"], [0, "1"], [1, "10"]], (run) => [along(run.loss, Math.log10)]),
+    chart(`start ${opened + 1}: loss, against its first value`, [[-3, "≤10⁻³"], [-2, "0.01"], [-1, "0.1"], [0, "1"], [1, "≥10"]], (run) => [along(run.loss, Math.log10)]),
     ...view.layers.map((layer, i) => chart(`start ${opened + 1}: gradient, ${layer} layer`, decades, (run) => [along(run.gradients[i], Math.log10)])),
   ];
 }
@@ -88,8 +96,8 @@ function raceScene(root, state, change, first) {
   const restart = (key) => (event) => event.target.checkValidity() && change({ [key]: event.target.value, step: 0 });
   const choose = (key, text, choices) =>
     labelled(text, el("select", { name: key, onchange: restart(key) }, options({ ...choices, [state[key]]: choices[state[key]] ?? state[key] }, state[key])));
-  const amount = (key, text, amounts) => labelled(text, el("select", { name: key, onchange: restart(key) },
-    [...new Set([...amounts, state[key]])].sort((a, b) => a - b).map((value) => el("option", { selected: value === state[key] }, value))));
+  const amount = (key, text, amounts, prefix = "") => labelled(text, el("select", { name: key, onchange: restart(key) },
+    [...new Set([...amounts, state[key]])].sort((a, b) => a - b).map((value) => el("option", { value, selected: value === state[key] }, prefix + value))));
   const play = el("button", { class: "main", onclick: () => {
     setPlaying(!playing);
     if (playing) Number(state.step) < first.most_steps ? advance(1) : change({ step: 0 });
@@ -97,11 +105,15 @@ function raceScene(root, state, change, first) {
   const [counter, standing] = [el("output", { class: "counter" }), el("p", { class: "standing" })];
   const [legend, charts] = [el("p", { class: "notes quiet" }), el("div", { class: "charts" })];
   const sides = [0, 1].map((i) => {
-    const controls = el("div", { class: "row" }, swatch(i), choose(`loss${i}`, "Loss", first.offered), amount(`rate${i}`, "Rate", RATES));
-    const open = (k) => change({
-      scene: "sample", opened: k + 1, logits: latest.runs[i].logits[k].join(), target: latest.labels[k],
-      losses: [...new Set(latest.runs.map((run) => run.name))].join(),
-    });
+    const controls = el("div", { class: "row" }, swatch(i), choose(`loss${i}`, "Loss", first.offered), amount(`rate${i}`, "Rate", RATES, "rate "));
+    const open = (k) => {
+      setPlaying(false);
+      lastOpened = { side: i, sample: k };
+      change({
+        scene: "sample", step: latest.step, opened: k + 1, side: i, logits: latest.runs[i].logits[k].join(), target: latest.labels[k],
+        losses: [...new Set(latest.runs.map((run) => run.name))].join(),
+      });
+    };
     return raceSide(i, controls, first, change, open);
   });
   root.append(
@@ -109,7 +121,7 @@ function raceScene(root, state, change, first) {
       play, el("button", { onclick: () => (setPlaying(false), advance(1)) }, "Step"),
       el("button", { onclick: () => (setPlaying(false), change({ step: 0 })) }, "Reset"), counter),
     el("div", { class: "row settings" },
-      choose("data", "Data", first.sets), choose("start", "Start", { saturated: "saturated", ordinary: "ordinary" }),
+      choose("data", "Data", first.sets), choose("start", "Weights", { saturated: "saturated", ordinary: "ordinary" }),
       amount("layers", "Layers", ["1", "2"]), amount("hidden", "Units", HIDDEN),
       choose("activation", "Activation", { tanh: "tanh", relu: "ReLU", sigmoid: "sigmoid" }),
       choose("optimizer", "Optimiser", { sgd: "SGD", adam: "Adam" }),
@@ -121,12 +133,16 @@ function raceScene(root, state, change, first) {
     latest = view;
     counter.textContent = `step ${view.step}`;
     standing.textContent = view.standing;
-    sides.forEach((side) => side.draw(view, Number(state.run)));
-    charts.replaceChildren(...raceCharts(view, Number(state.run)));
+    sides.forEach((side) => side.draw(view, Math.trunc(state.run)));
+    charts.replaceChildren(...raceCharts(view, Math.trunc(state.run)));
+    if (lastOpened && state.scene === "race") {
+      sides[lastOpened.side].focus(lastOpened.sample);
+      lastOpened = null;
+    }
     legend.replaceChildren(...view.classes.map((name, k) => el("span", {}, swatch(k, "class"), `${name} `)),
       `Across: ${view.axes[0]}. Up: ${view.axes[1]}. `, view.changed ? `${view.changed} labels were changed, and are scored so. ` : "",
       "Each box is one start’s % right, red if stuck. A sample is edged in red if its true class gets under 1%. Click either to open it. ",
-      "A saturated start has 20 times the usual output weights.");
+      "Saturated output weights are 20 times the usual.");
     clearTimeout(timer);
     if (view.step >= view.most_steps) setPlaying(false);
     if (playing) timer = setTimeout(() => root.isConnected && advance(view.step < 40 ? 1 : 4), FRAME_MS);

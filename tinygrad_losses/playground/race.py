@@ -76,6 +76,7 @@ def _side(side: Runs, other: Runs, run: int, steps: np.ndarray, grid: np.ndarray
     caption = f"{title}: {accuracies[-1, run]:.0%} right, loss {shown(losses[-1], 2)}."
     if side.diverged_at[run]:
         caption = f"{title} diverged at step {side.diverged_at[run]}. This is the step before."
+    lasted = steps[steps < side.diverged_at[run]] if side.diverged_at[run] else steps
     return {
         "name": side.loss,
         "caption": caption,
@@ -85,8 +86,8 @@ def _side(side: Runs, other: Runs, run: int, steps: np.ndarray, grid: np.ndarray
         ],
         "accuracies": accuracies[steps].T.round(3).tolist(),
         "mean_accuracy": accuracies[steps].mean(axis=1).tolist(),
-        "loss": (losses[steps] / losses[0]).tolist(),
-        "gradients": np.array(side.gradients)[steps, :, run].T.tolist(),
+        "loss": (losses[lasted] / losses[0]).tolist(),
+        "gradients": np.array(side.gradients)[lasted, :, run].T.tolist(),
         "regions": ["".join(map(str, row)) for row in regions.tolist()],
         "logits": side.logits[run].round(2).tolist(),
         "sure_and_wrong": standing.is_sure_and_wrong(side)[run].tolist(),

@@ -9,6 +9,7 @@ import numpy as np
 from .._ensemble import STARTS, have_diverged, stacked
 from ..data.dataset import mislabelled
 from ..engine.no_grad import no_grad
+from ..engine.tensor import Tensor
 from ..losses.table import BUILT_IN
 from ..nn import MLP
 from ..optim import SGD, Adam
@@ -52,16 +53,17 @@ class Runs:
         for seed in range(setup.seed, setup.seed + RUNS):
             networks.append(setup.network(rng := np.random.default_rng(seed)))
             networks[-1][-1].weight.data *= STARTS[setup.start]
-            setup.network(rng)  # a link's noisy labels are those that come after a second network
+            setup.network(rng)  # unused: it moves rng on, so that shared links keep their labels
             labels.append(mislabelled(points(setup.data), setup.noise, rng))
         self._model, self.labels = stacked(networks), np.array(labels)
+        self.true_share = (self.labels == points(setup.data).labels).mean(axis=1)  # of the labels
         self._optimizer = OPTIMIZERS[setup.optimizer](self._model.parameters(), lr=self.rate)
         self._features = np.stack([points(setup.data).features] * RUNS)
         self.diverged_at = np.zeros(RUNS, int)  # 0 for a run that has not
         self.accuracies: list[np.ndarray] = []
         self.losses: list[np.ndarray] = []
         self.gradients: list[list[np.ndarray]] = []
-        self._measure()
+        self._measure(self._model(self._features))
 
     @property
     def step(self) -> int:
@@ -74,16 +76,20 @@ class Runs:
         while self.step < step:
             before = [parameter.numpy().copy() for parameter in self._model.parameters()]
             self._optimizer.step()
-            self._measure(before)
+            self._measure(self._forward_unless_diverged(before))
 
-    def _measure(self, before: list[np.ndarray] | None = None) -> None:
-        """Both passes. A run that has diverged stays at its weights from `before` it did."""
-        logits = self._model(self._features)
+    def _forward_unless_diverged(self, before: list[np.ndarray]) -> Tensor:
+        """The next step's logits. A run that has diverged stays at its weights from `before`."""
+        logits: Tensor = self._model(self._features)
         self.diverged_at[have_diverged(logits.value) & (self.diverged_at == 0)] = self.step + 1
-        if before and (ended := self.diverged_at > 0).any():
+        if (ended := self.diverged_at > 0).any():
             for parameter, old in zip(self._model.parameters(), before, strict=True):
                 parameter.data[ended] = old[ended]
             logits = self._model(self._features)
+        return logits
+
+    def _measure(self, logits: Tensor) -> None:
+        """Run the backward pass, and record the step."""
         each = BUILT_IN[self.loss].function(logits, self.labels, reduction="none")
         losses = each.reshape(RUNS, -1).mean(axis=1)
         self._optimizer.zero_grad()

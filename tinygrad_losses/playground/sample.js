@@ -18,8 +18,11 @@ function sampleScene(root, state, change, first) {
   const [table, chart, graphs] = [el("tbody"), el("div"), el("div", { class: "graphs" })];
   const heading = (text) => el("span", { class: "quiet" }, text);
   const reading = el("span");
+  const back = el("button", { onclick: () => change({ scene: "race" }) }, "Back to the race");
+  const trainedWith = first.offered[state[`loss${state.side}`]];
+  const origin = trainedWith ? `, in ${trainedWith}’s start ${Math.trunc(state.run ?? 0) + 1}` : "";
   const lead = state.opened
-    ? [el("button", { onclick: () => change({ scene: "race" }) }, "Back to the race"), ` Sample ${Number(state.opened) || ""}. `, reading]
+    ? [back, ` Sample ${Number(state.opened) || ""}${origin}. `, reading]
     : ["Drag the true class’s logit left and right, and watch the arrows: where the prediction is most wrong, which loss still pushes?"];
   root.append(
     el("p", { class: "lead" }, lead),
@@ -30,6 +33,7 @@ function sampleScene(root, state, change, first) {
       el("div", { class: "wide" }, el("table", {}, el("thead", {}, el("tr", {}, ["", "loss", "gradient on the logits", ""].map((text) => el("th", {}, text)))), table)),
       chart),
     graphs);
+  back.focus(); // if it is there; this scrolls to it too
 
   return (view) => {
     root.style.setProperty("--arrows", Math.max(view.losses.length, 2));

@@ -16,17 +16,26 @@ from ..views.findings import UNLIKELY
 from .runs import RUNS, Runs
 from .state import shown
 
-PATIENCE, LITTLE, FAR_BEHIND = 20, 0.02, 0.1  # steps; accuracy gained in them; behind the best run
+PATIENCE, LITTLE, FAR_BEHIND = 20, 0.02, 0.2  # steps; accuracy gained in them; behind the best run
 CLEAR_LEAD = 0.015  # in mean accuracy, if it is two standard errors too
+# What counts as a reason: the share of the samples that are confident mistakes, how many times
+# weaker their gradient is, and how many times longer the first steps are.
+MANY, MUCH_WEAKER, LONGER, FIRST_STEPS = 0.02, 10, 1.5, 20
 
 
 def stuck(side: Runs, other: Runs) -> np.ndarray:
-    """The runs that are far behind the best one of the race, and have all but stopped gaining."""
+    """The runs that are far behind the best one of the race, and have all but stopped gaining.
+
+    A run is judged by its best steps, since its accuracy can swing from one step to the next.
+    """
     if side.step < PATIENCE:
         return np.zeros(RUNS, bool)
-    now, best = side.accuracies[-1], max(side.accuracies[-1].max(), other.accuracies[-1].max())
-    has_stopped = now - side.accuracies[-1 - PATIENCE] < LITTLE
-    return np.asarray(has_stopped & (now < best - FAR_BEHIND) & (side.diverged_at == 0))
+    before = np.max(side.accuracies[:-PATIENCE], axis=0)
+    lately = np.max(side.accuracies[-PATIENCE:], axis=0)
+    # Under label noise, a start with fewer true labels can get fewer right.
+    best = max((s.accuracies[-1] / s.true_share).max() for s in (side, other))
+    is_behind = lately < best * side.true_share - FAR_BEHIND
+    return np.asarray(is_behind & (lately - before < LITTLE) & (side.diverged_at == 0))
 
 
 def is_sure_and_wrong(side: Runs) -> np.ndarray:
@@ -44,11 +53,12 @@ def sentences(a: Runs, b: Runs) -> str:
     shares = [f"{side.accuracies[-1].mean():.0%}" for side in (ahead, behind)]
     if gaps.mean() < max(CLEAR_LEAD, 2 * gaps.std(ddof=1) / np.sqrt(RUNS)):
         lead = f"Neither is clearly ahead: {first} has {shares[0]} right and {second} {shares[1]}"
-        why = []
+        why = ""
     else:
         lead = f"{first} is ahead, with {shares[0]} right against {shares[1]}"
-        why = [*_reasons(ahead, behind)][:1]
-    return " ".join([f"{lead}, on average over {RUNS} starts.", *_casualties(behind, ahead), *why])
+        why = _reason(ahead, behind)
+    failures = dict.fromkeys(_stuck_and_diverged(behind, ahead))  # equal sides are told of once
+    return " ".join([f"{lead}, on average over {RUNS} starts.", *failures, why]).strip()
 
 
 def _name(side: Runs, other: Runs) -> str:
@@ -56,7 +66,7 @@ def _name(side: Runs, other: Runs) -> str:
     return f"{title} at rate {side.rate:g}" if side.loss == other.loss else title
 
 
-def _casualties(a: Runs, b: Runs) -> Iterator[str]:
+def _stuck_and_diverged(a: Runs, b: Runs) -> Iterator[str]:
     counts = stuck(a, b).sum(), stuck(b, a).sum()
     if any(counts):
         yield (
@@ -68,28 +78,30 @@ def _casualties(a: Runs, b: Runs) -> Iterator[str]:
             yield f"{_name(side, other)} diverged in {plural(count, 'start')}, counted as 0% right."
 
 
-def _reasons(ahead: Runs, behind: Runs) -> Iterator[str]:
-    """Each is measured on these runs. Where none holds, none is given."""
+def _reason(ahead: Runs, behind: Runs) -> str:
+    """The first that these runs bear out, if any."""
     if behind.diverged_at.any():
-        yield "Its rate is too high."
+        return "Its rate is too high."
     first, second, wrong = _name(ahead, behind), _name(behind, ahead), is_sure_and_wrong(behind)
-    if wrong.mean() > max(0.02, 2 * is_sure_and_wrong(ahead).mean()):
+    if wrong.mean() > max(MANY, 2 * is_sure_and_wrong(ahead).mean()):
         strong, weak = (
-            _pull(s.loss, behind.logits[wrong], behind.labels[wrong]) for s in (ahead, behind)
+            _median_gradient(s.loss, behind.logits[wrong], behind.labels[wrong])
+            for s in (ahead, behind)
         )
-        if strong > 10 * weak:
-            yield (
-                f"Why: {second} is sure and wrong on {wrong.mean():.0%} of the samples. There its "
-                f"gradient is typically {shown(weak, 2)}, where {first}’s would be "
+        if strong > MUCH_WEAKER * weak:
+            return (
+                f"Why: {second} is sure and wrong on {wrong.mean():.0%} of the samples. Each sends "
+                f"back a gradient of about {shown(weak, 2)}, where {first}’s would be "
                 f"{shown(strong, 2)}."
             )
-    early = [side.rate * np.mean(side.gradients[:PATIENCE]) for side in (ahead, behind)]
-    if ahead.is_plain_descent and early[0] > 1.5 * early[1] > 0:
+    early = [side.rate * np.mean(side.gradients[:FIRST_STEPS]) for side in (ahead, behind)]
+    if ahead.is_plain_descent and early[0] > LONGER * early[1] > 0:
         factor = shown(early[0] / early[1], 2)
-        yield f"Why: {first}’s first steps, rate times gradient, were {factor} times as long."
+        return f"Why: {first}’s first steps, rate times gradient, were {factor} times as long."
+    return ""
 
 
-def _pull(loss: str, logits: np.ndarray, labels: np.ndarray) -> float:
+def _median_gradient(loss: str, logits: np.ndarray, labels: np.ndarray) -> float:
     """The median size of the gradient that one of these samples sends to its logits."""
     x = Tensor(logits, requires_grad=True)
     (mean,) = grad(BUILT_IN[loss].function(x, labels), x)

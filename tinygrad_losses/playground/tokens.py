@@ -7,20 +7,21 @@ import unicodedata
 from typing import Literal, NamedTuple
 
 _SPELLINGS = {
-    "**": "^", "−": "-", "–": "-", "×": "*", "·": "*", "⋅": "*", "∗": "*", "÷": "/", "∕": "/",
-    "[": "(", "{": "(", "]": ")", "}": ")",
+    "**": "^", "−": "-", "–": "-", "‐": "-", "×": "*", "·": "*", "⋅": "*", "∗": "*", "÷": "/",
+    "∕": "/", "∣": "|", "[": "(", "{": "(", "]": ")", "}": ")",
 }  # fmt: skip
-_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ"
+_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ᐟ⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ"
 _DIGITS = "[0-9]+(?:_[0-9]+)*"
 _TOKEN = re.compile(
-    rf"(?P<number>(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+−]?{_DIGITS})?)"
+    r"(?P<based>0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+)|(?P<fraction>[¼-¾⅓⅔])"
+    rf"|(?P<number>(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+−]?{_DIGITS})?)"
     rf"|(?P<raised>[{_RAISED}]+)"
-    rf"|(?P<name>[^\W\d{_RAISED}¼-¾](?:[^\W{_RAISED}]|[\u0300-\u036f])*)"
-    r"|(?P<sign>\*\*|\S)"
+    rf"|(?P<name>[^\W\d{_RAISED}](?:[^\W{_RAISED}]|[\u0300-\u036f])*)"
+    r"|(?P<sign>\*\*|[^\s\u200b])"
 )
 _HINTS = {
     "=": "Type one side of the equation alone, with no =.",
-    ".": "A point belongs in a number, as in 0.5. For a product, use *.",
+    ".": "A point belongs in a number, as in 0.5. A product is x * y, and exp needs no np.",
     "\\": "This is not read as LaTeX; leave the backslash out.",
 }
 
@@ -52,7 +53,14 @@ def tokens(text: str, start: int = 0) -> list[Token]:
         piece, at = unicodedata.normalize("NFKC", match[0]), start + match.start()
         if match.lastgroup == "number":
             found.append(Token("number", piece.replace("−", "-"), at))
+        elif match.lastgroup == "based":
+            found.append(Token("number", str(int(piece, 0)), at))
+        elif match.lastgroup == "fraction":
+            found.append(Token("number", str(unicodedata.numeric(match[0])), at))
         elif match.lastgroup == "raised":
+            piece = piece.replace("ᐟ", "/")
+            if re.search(r"[a-z]\d", piece) or re.match(r"\s*(\^|\*\*)", text[match.end() :]):
+                raise Typo("A power of a power needs brackets, as in e^(x²) or (x²)^3.", at)
             found += [Token("sign", "^", at), Token("sign", "(", at), *tokens(piece, at)]
             found.append(Token("sign", ")", at))
         elif piece.isidentifier() and match.lastgroup == "name":

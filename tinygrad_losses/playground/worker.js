@@ -1,10 +1,15 @@
 const here = (path) => new URL(path, import.meta.url).href;
 const [RUNTIME, NUMPY] = [here({{ runtime | tojson }}), {{ numpy | tojson }}];
-const report = (done, loading) => postMessage({ loading, done, of: 4 });
+let hasFailed = false;
+const report = (done, loading) => hasFailed || postMessage({ loading, done, of: 4 });
 
 // Pyodide only logs a file that fails, and then waits for ever. So each failure is heard here.
 const failure = Promise.withResolvers();
-const fail = (message) => (failure.reject(new Error(message)), failure.promise);
+function fail(message) {
+  hasFailed = true;
+  failure.reject(new Error(message));
+  return failure.promise;
+}
 const plainFetch = fetch;
 self.fetch = async (address, options) => {
   const response = await plainFetch(address, options).catch(() => fail(`${address} could not be fetched.`));
@@ -24,11 +29,17 @@ WebAssembly.instantiateStreaming = async (response, imports) =>
 async function start() {
   report(0.5, "Python");
   const [{ loadPyodide }, compiled] = await Promise.all(["pyodide.mjs", "pyodide.asm.mjs"].map(imported));
-  const python = await loadPyodide({ indexURL: RUNTIME, createPyodideModule: compiled.default });
+  const python = await loadPyodide({ indexURL: RUNTIME, createPyodideModule: compiled.default })
+    .catch(() => fail(`${RUNTIME}python_stdlib.zip or pyodide-lock.json is damaged.`));
   report(2, "NumPy");
   await python.loadPackage(NUMPY.endsWith(".whl") ? here(NUMPY) : NUMPY, { messageCallback: () => {}, errorCallback: fail });
   report(3, "tinygrad_losses");
-  python.unpackArchive(await (await fetch(here("package.zip"))).arrayBuffer(), "zip");
+  const archive = await (await fetch(here("package.zip"))).arrayBuffer();
+  try {
+    python.unpackArchive(archive, "zip");
+  } catch {
+    return fail(`${here("package.zip")} is damaged.`);
+  }
   return python.pyimport("tinygrad_losses.playground.model").answer_json;
 }
 
