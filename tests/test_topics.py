@@ -38,7 +38,7 @@ def test_a_neuron_has_either_loss_as_the_textbook_writes_it():
         slope = a - 1 if is_ce else 2 * (a - 1) * a * (1 - a)
         assert n.keys() == {"w", "x", "b", "y"}
         assert found["gradient", "w"] == pytest.approx([slope * x for x in n["x"]])
-    assert losses == {"L = (a - y)**2", "L = -(y * log(a) +"}
+    assert losses == {"L = (a - y)²", "L = -(y * log(a) +"}
 
 
 def test_a_step_comes_after_the_gradients_and_follows_from_the_students_own():

@@ -95,13 +95,13 @@ class _BuiltIn(Optimizer):
     def step(self, closure: Any = None) -> Any:
         """Update every parameter that has a gradient, and return what `closure` gives."""
         loss = closure and setting(recording, True)(closure)()
-        for listener in events.step_starts:
-            listener(self._params())
         for group in self.param_groups:
             for key in _UNCOVERED.intersection(group):
                 only(key, group[key], 0 if key == "dampening" else False)
             if group.get("momentum") and len({*group["params"]}) < len(group["params"]):
                 raise ValueError("momentum for a parameter that is listed twice is not covered")
+        for listener in events.step_starts:
+            listener(self._params())
         SILENT.copy().run(self._update_groups)
         if "_shown" in vars(self):
             self._states()
