@@ -9,7 +9,19 @@ import numpy as np
 
 from ..about import Special
 from ..op import Rule, define_op
-from .elementwise import NO_FACTOR, clip, exp, log1p, np_weigh, power, ratio, sigmoid, where, xlogy
+from .elementwise import (
+    NO_FACTOR,
+    clip,
+    exp,
+    log1p,
+    np_weigh,
+    power,
+    ratio,
+    sigmoid,
+    softplus,
+    where,
+    xlogy,
+)
 
 _CERTAIN = "A probability is exactly 0 or 1, where a logarithm is infinite. Work from the logits."
 
@@ -44,13 +56,10 @@ loss_if_1 = define_op(
     numpy="np.logaddexp(0, -x)",
     role="misfit",
 )
-loss_if_0 = define_op(
-    "log loss",
-    lambda x: np.logaddexp(0, x),
-    Rule("sigmoid(x)", lambda g, y, x: g * sigmoid(x)),
-    written="-log(1 - sigmoid(x))",
-    numpy="np.logaddexp(0, x)",
-    role="misfit",
+loss_if_0 = replace(
+    softplus,
+    name="log loss",
+    about=replace(softplus.about, written="-log(1 - sigmoid(x))", means=""),
 )
 
 # The focal loss's factor, (1 - q)**gamma.
