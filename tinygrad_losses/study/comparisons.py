@@ -11,7 +11,7 @@ import numpy as np
 
 from .._ensemble import STARTS
 from .._text import plural
-from .conditions import Condition, log_steps, steps, typical
+from .conditions import Condition, distinct, log_steps, steps, typical
 from .protocol import Results
 from .settings import FEWEST_SEEDS, FEWEST_STEPS, RATES
 from .statistics import SIGNIFICANCE, beats_guessing, t_interval
@@ -119,8 +119,7 @@ class Decisions:
 
 
 def _learned(results: Results) -> set[Condition]:
-    data, different = results.data, {(c.start, c.loss, c.learning_rate) for c in results.outcomes}
-    significance = SIGNIFICANCE / len(different)
+    data, significance = results.data, SIGNIFICANCE / len(distinct(results.outcomes))
     baseline = max(data.baseline, results.test_baseline)
     return {
         c

@@ -81,6 +81,11 @@ def percent(share: float) -> str:
     return f"{100 * share:g}%"
 
 
+def distinct(conditions: Iterable[Condition]) -> list[Condition]:
+    """Each set of runs once. A tuned rate that is the shared one has the same runs."""
+    return list({(c.start, c.loss, c.learning_rate): c for c in conditions}.values())
+
+
 def table(conditions: Iterable[Condition]) -> str:
     """Each condition's median steps to the target, runs that never got there and test accuracy."""
     listed = list(conditions)

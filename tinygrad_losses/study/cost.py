@@ -10,7 +10,7 @@ from ..data.dataset import Dataset
 from ..losses.table import Loss
 from .protocol import most_runs
 from .settings import Settings
-from .training import Run, stack_size, train
+from .training import Run, stack_size, train, widest
 
 MOST_BYTES, SUGGESTED_BYTES = 4 * 10**9, 2 * 10**8
 LONG, COMFORTABLE = 30, 120  # seconds: worth a word; what a suggested sample should take
@@ -52,8 +52,7 @@ def warning(data: Dataset, settings: Settings, losses: dict[str, Loss]) -> str:
 
 def _seconds(data: Dataset, settings: Settings, loss: Loss) -> float:
     """A few steps are timed, on some of the rows. Time grows in proportion to both."""
-    widest = max(settings.hidden, *(len(x) for x in (data.feature_names, data.class_names)))
-    part = data.sample(max(TIMED_ELEMENTS // widest, SMALL_TABLE))
+    part = data.sample(max(TIMED_ELEMENTS // widest(data, settings), SMALL_TABLE))
     runs = [Run("ordinary", settings.shared_rate, 0)] * min(stack_size(part, settings), 30)
     ticks: list[float] = []
     short = replace(settings, steps=TIMED_STEPS)

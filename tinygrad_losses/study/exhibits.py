@@ -19,7 +19,7 @@ from ..views.drawing import draw
 from ..views.render import NoGraphvizError, TooLargeError, render
 from . import canvas, plots
 from .comparisons import Decisions
-from .conditions import Condition, percent, steps
+from .conditions import Condition, distinct, percent, steps
 from .mistakes import Mistakes
 from .protocol import Results
 from .settings import FEWEST_STEPS, TUNING_SEEDS
@@ -75,8 +75,7 @@ class Exhibits:
     @cached_property
     def curves(self) -> Exhibit:
         results, target = self._results, percent(self._results.settings.target_accuracy)
-        different = {(c.start, c.loss, c.learning_rate): c for c in results.conditions}
-        runs = np.concatenate([steps(c) for c in different.values()])
+        runs = np.concatenate([steps(c) for c in distinct(results.conditions)])
         caption = (
             "The curves show accuracy, because the values of different losses do not compare. "
             + ("It is measured against the noisy labels. " if self._noisy else "")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from .._text import number, plural
 from ..losses.table import title
 from .comparisons import Comparison, Decisions, why_too_small
-from .conditions import typical_text
+from .conditions import distinct, typical_text
 from .protocol import Results
 
 _WHY_NOT = {
@@ -77,7 +77,7 @@ def _caveats(results: Results) -> Iterator[str]:
 
 
 def _divergences(results: Results) -> Iterator[str]:
-    for c in {(c.start, c.loss, c.learning_rate): c for c in results.outcomes}.values():
+    for c in distinct(results.outcomes):
         if any(c.diverged):
             yield (
                 f"At the rate {c.learning_rate:g}, {title(c.loss)} from the {c.start} start "

@@ -65,10 +65,14 @@ def prepare(data: Dataset, settings: Settings, run: Run) -> tuple[MLP, Dataset, 
     return model, replace(train, labels=labels), validation, test
 
 
+def widest(data: Dataset, settings: Settings) -> int:
+    """The most numbers that any layer has for one sample."""
+    return max(settings.hidden, len(data.class_names), len(data.feature_names))
+
+
 def stack_size(data: Dataset, settings: Settings) -> int:
     """How many runs train at once."""
-    widest = max(settings.hidden, len(data.class_names), len(data.feature_names))
-    return max(1, STACK_ELEMENTS // (len(data.labels) * widest))
+    return max(1, STACK_ELEMENTS // (len(data.labels) * widest(data, settings)))
 
 
 def train(
