@@ -153,6 +153,11 @@ SAMPLES = {
     "p log(1 - q)": Sample(
         lambda a, b: terms.p_log_not_q(a, -b), PAIR, lambda a, b: a * b.log1p(), positive=True
     ),
+    "p log tiny q": Sample(
+        lambda a, b: terms.p_log_tiny_q(a, terms.not_sigmoid(b.sigmoid(), b), -b, floor=1e-30),
+        PAIR,
+        lambda a, b: a * (-b).sigmoid().log(),
+    ),
     "weigh": Sample(elementwise.weigh, PAIR, lambda a, b: a * b),
     "cast": Sample(lambda x: x.astype(x.dtype), [(3,)], lambda x: x.clone()),
     "clone": Sample(arrays.clone, [(3,)], lambda x: x.clone()),

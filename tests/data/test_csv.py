@@ -158,9 +158,11 @@ def test_a_column_called_row_whose_numbers_repeat_is_a_feature(read):
     assert data.feature_names[0] == "row" and not data.notes
 
 
-def test_a_point_that_may_mark_thousands_is_pointed_out(read):
+def test_a_point_that_may_mark_thousands_is_refused(read):
     rows = [[f"{19 + 3 * i}.000", "ab"[i % 2]] for i in range(9)]
-    assert "19.000 is read as 19;" in str(read(text(rows, ["pay", "class"], ";")))
+    with pytest.raises(ValueError, match=r"19\.000.* a decimal mark or a thousands separator"):
+        read(text(rows, ["pay", "class"], ";"))
+    assert read(text([*rows, ["0.5", "a"]], ["pay", "class"], ";")).features[0, 0] == 19
 
 
 def test_a_first_label_that_occurs_once_is_no_header(read):

@@ -242,6 +242,43 @@ def test_binary_ce_of_a_sigmoid_is_that_of_its_logit(logit, y, dtype):
         assert_close(tl.binary_cross_entropy(tl.sigmoid(x)[0], [y, y], "none"), losses.data)
 
 
+BETWEEN = {
+    "nothing": lambda h: h,
+    "widened": lambda h: h.astype(np.float64),
+    "narrowed": lambda h: h.astype(np.float32)[::1],
+    "masked": lambda h: tl.where([True, False], h, 0.3),
+}
+
+
+@pytest.mark.parametrize("between", BETWEEN)
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("logit", [20, 50, -50, 70, 90, -90, 400, 900, -900])
+def test_a_confident_mistake_reaches_both_the_probability_and_the_logit(logit, dtype, between):
+    x, y = tl.Tensor([logit, 0], requires_grad=True, dtype=dtype), int(logit < 0)
+    h = BETWEEN[between](tl.sigmoid(x))
+    losses = tl.binary_cross_entropy(h, [y, 1], "none")
+    (1000 * losses.sum()).backward()
+    assert losses.dtype == h.dtype
+    assert_close(losses.data, [abs(logit), -np.log(h.data[1])], 1e-5)
+    assert_close(x.grad[0], 1000 * np.sign(logit), 1e-5)
+    most = 74 if np.float32 in (dtype, h.dtype) else 602  # dL/dh is about exp(|x|)
+    assert np.sign(h.grad[0]) == np.sign(logit)
+    assert_close(np.log(abs(h.grad[0]) / 1000), min(abs(logit), most), 0.005)
+
+
+@pytest.mark.parametrize("step", [tl.Tensor.detach, lambda h: h.detach().astype(np.float32)])
+def test_a_detached_sigmoid_still_has_its_logit(step):
+    h = step(tl.sigmoid(tl.Tensor([40.0], requires_grad=True)))
+    assert_close(tl.binary_cross_entropy(h, [0.0]), 40)
+
+
+@pytest.mark.parametrize("logit", [2.0, 40.0, 400.0, 900.0])
+def test_the_curvature_of_a_saturated_binary_ce(logit):
+    found = tl.hessian(lambda x: tl.binary_cross_entropy(x.sigmoid(), [0, 0], "sum"), [logit, 1])
+    h = special.expit([logit, 1])
+    assert_close(found, np.diag(h * (1 - h)), 1e-9, 1e-14)
+
+
 def test_the_working_of_a_saturated_binary_ce_goes_through_the_sigmoid():
     x = tl.Tensor([37.0], requires_grad=True, name="x")
     explanation = tl.explain(tl.binary_cross_entropy(tl.sigmoid(x).named("h"), [0.0]))

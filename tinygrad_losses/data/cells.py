@@ -76,7 +76,6 @@ class Numbers:
             mark for found in self._readings.values() if len(found) == 1 for mark in found
         }
         self._separator = separator
-        self.doubtful: str | None = None  # a cell such as 19.000, that nothing could settle
 
     def read(self, cell: str) -> float:
         """The cell's value, or a ValueError whose message continues "the cell ..."."""
@@ -95,13 +94,11 @@ class Numbers:
     def _mark_for(self, cell: str) -> str:
         if len(self._marks) == 1:
             return next(iter(self._marks))
-        if not self._marks and "." in cell:
-            if self._separator == ";":
-                self.doubtful = self.doubtful or cell
-            return "."
-        if not self._marks and self._separator == ";":  # the separator of decimal-comma locales
-            return ","
+        # Semicolons are the separator of decimal-comma locales, where 19.000 may be thousands.
+        mark = "," if self._separator == ";" else "."
+        if not self._marks and mark in cell:
+            return mark
         raise ValueError(
             "could have a decimal mark or a thousands separator; "
-            "save the file with decimal points and without thousands separators"
+            "save the file with commas between cells, decimal points and no thousands separators"
         )

@@ -141,10 +141,6 @@ class _Table:
                     "use fewer rows, or --drop some columns"
                 )
             columns.append(codes[:, None] == np.arange(len(categories)))
-        if cell := numbers.doubtful:
-            self.notes.append(
-                f"{cell} is read as {value(cell):g}; if the point marks thousands, remove it"
-            )
         return tuple(names), np.column_stack(columns).astype(float)
 
 

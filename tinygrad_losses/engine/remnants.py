@@ -22,6 +22,12 @@ def note(y: Node, inputs: Sequence[Any], options: Mapping[str, Any]) -> None:
     elif op.about.role == "moves" and hasattr(first, "_logits"):
         others = (x.value if isinstance(x, Node) else x for x in inputs[1:])
         vars(y)["_logits"] = op.compute([first._logits, *others], options)
+    elif op.name in ("cast", "clone", "detach") and isinstance(first, Node):
+        is_sigmoid = first.origin.op.about.gives == "probability" and not first.is_leaf
+        if (
+            logits := first.origin.seen[0] if is_sigmoid else vars(first).get("_logits")
+        ) is not None:
+            vars(y)["_logits"] = logits
 
 
 def why_cut(x: object) -> str:

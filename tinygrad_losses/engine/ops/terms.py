@@ -15,9 +15,11 @@ from .elementwise import (
     exp,
     log,
     log1p,
+    maximum,
     np_weigh,
     power,
     ratio,
+    relu,
     sigmoid,
     softplus,
     where,
@@ -55,8 +57,8 @@ p_log_not_q = define_op(
 
 
 def _one_minus(q: Any, x: Any) -> Any:
-    lost = sigmoid(-x) - (1 - sigmoid(x))  # 0, but for rounding
-    return 1 - q + lost
+    lost = sigmoid(-x) - (1 - sigmoid(x).astype(q.dtype))  # 0, but for rounding
+    return 1 - q + lost.astype(q.dtype)
 
 
 def _log_q(q: Any, x: Any) -> Any:
@@ -90,6 +92,28 @@ p_log_not_sigmoid = define_op(
     numpy="p * -np.logaddexp(0, x)",
     role="misfit",
     special=Special("x > 0", _AS_SIGMOID, {1: "-p / sigmoid(-x)"}, forward=True),
+)
+
+# Further out still, 1 / q would overflow. So q's gradient stops growing at p / floor, and what the
+# sigmoid then fails to pass on goes straight to x. Down there, log(q) is x.
+
+not_sigmoid = define_op(
+    "1 - q", _one_minus, Rule("-1", lambda g, y, q, x: -g), None, written="sigmoid(-x)"
+)
+p_log_tiny_q = define_op(
+    "p log q",
+    lambda p, q, x, floor: np_weigh(p, where(q < floor, x.astype(q.dtype), _log_q(q, x))),
+    Rule("-softplus(-x)", lambda g, y, p, q, x, floor: -g * softplus(-x)),
+    Rule("p / maximum(q, floor)", lambda g, y, p, q, x, floor: g * p / maximum(q, floor)),
+    Rule("p * relu(1 - q / floor)", lambda g, y, p, q, x, floor: g * p * relu(1 - q / floor)),
+    broadcasts=True,
+    written="p * -softplus(-x)",
+    role="misfit",
+    special=Special(
+        "q < floor",
+        "A probability is so near 0 that 1 over it would overflow. So its gradient stops growing "
+        "here, and the rest goes straight to the logit.",
+    ),
 )
 
 # Binary cross-entropy of a logit x, for each of the two targets. They are computed as

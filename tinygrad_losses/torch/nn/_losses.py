@@ -13,8 +13,8 @@ from ...engine.modes import recording_constants
 from ...engine.ops.composed import moveaxis
 from ...engine.ops.elementwise import softplus, weigh, where
 from ...engine.ops.terms import p_log_q
-from ...losses.binary import logits_of
 from ...losses.diagnosis import gives
+from ...losses.logits import logits_of
 from ...losses.reduction import WorkingName, reduced
 from ...watch.warning import warn
 from .._coverage import only
