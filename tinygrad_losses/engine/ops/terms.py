@@ -98,7 +98,12 @@ p_log_not_sigmoid = define_op(
 # sigmoid then fails to pass on goes straight to x. Down there, log(q) is x.
 
 not_sigmoid = define_op(
-    "1 - q", _one_minus, Rule("-1", lambda g, y, q, x: -g), None, written="sigmoid(-x)"
+    "1 - q",
+    _one_minus,
+    Rule("-1", lambda g, y, q, x: -g),
+    None,
+    written="sigmoid(-x)",
+    numpy="1 / (1 + np.exp(x))",
 )
 p_log_tiny_q = define_op(
     "p log q",
@@ -108,6 +113,7 @@ p_log_tiny_q = define_op(
     Rule("p * relu(1 - q / floor)", lambda g, y, p, q, x, floor: g * p * relu(1 - q / floor)),
     broadcasts=True,
     written="p * -softplus(-x)",
+    numpy="np.where(p == 0, 0, p * -np.logaddexp(0, -x))",
     role="misfit",
     special=Special(
         "q < floor",
