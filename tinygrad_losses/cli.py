@@ -14,7 +14,7 @@ import webbrowser
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import __version__
 from ._plumbing.files import check_folder, write_files
@@ -108,22 +108,23 @@ def _quiz(options: argparse.Namespace) -> None:
     if options.exam or roster:
         _exam(options, quiz, roster, count)
     else:
-        quiz.save(count, options.out)
+        notes = quiz.save(count, options.out)
         _say(
             f"Wrote {plural(count, 'sheet')} into {printable(options.out)}, each with its key. "
             "The .html marks itself, and so holds the answers: for an exam, add --exam."
         )
+        _list(notes)
 
 
 def _exam(options: argparse.Namespace, quiz: Quiz, roster: list[str], count: int) -> None:
-    from .practice.exams.matching import sheet_numbers
     from .practice.exams.setting import set_exam
 
-    different, out = max(sheet_numbers(count)), options.out
+    different, out = min(count, quiz.most), options.out
     notes = set_exam(quiz, roster or [""] * count, out)
     who = f" ({listed(map(printable, roster), most=3)})" if roster else ""
-    which = ["--roster", str(options.roster)] if roster else ["--count", str(count)]
+    which = ["--roster", str(options.roster)] if roster else []
     which += ["--encoding", options.encoding] if options.encoding != "utf-8" else []
+    which += ["--exam", str(out)]
     command = [PROGRAM, "mark", "--topic", options.topic, "--seed", str(options.seed), *which]
     _say(f"Set {plural(different, 'sheet')} for {plural(count, 'student')}{who}.")
     _say(printable(f"Hand out from {out / 'students'}. The keys are in {out / 'tutors'}"))
@@ -136,7 +137,9 @@ def _mark(options: argparse.Namespace) -> None:
 
     quiz, roster = _quiz_and_roster(options)
     out = options.out
-    summary, notes = mark_class(quiz, options.answers, roster, options.count, options.encoding, out)
+    summary, notes = mark_class(
+        quiz, options.answers, roster, options.count, options.exam, options.encoding, out
+    )
     _say(summary)
     _list(notes)
     _say(f"\nWrote grades.csv, report.html and each student's feedback into {printable(out)}")
@@ -175,7 +178,7 @@ def _check(options: argparse.Namespace) -> None:
 
 
 def _quiz_and_roster(options: argparse.Namespace) -> tuple[Quiz, list[str]]:
-    from .practice.gradebook.tables import read_roster
+    from .practice.gradebook.roster import read_roster
     from .practice.sheets.quizzes import Quiz
     from .practice.sheets.topics import load_topic
 
@@ -226,6 +229,13 @@ class _Parser(argparse.ArgumentParser):
         raise ValueError(f"{message}; see {self.prog} --help")
 
 
+class _Once(argparse.Action):
+    def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(options, self.dest) is not None:
+            parser.error(f"{flag} is given twice; run the command once for each")
+        setattr(options, self.dest, value)
+
+
 def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     parser = _Parser(prog=PROGRAM, description="See how backprop works through losses.")
     parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}")
@@ -268,6 +278,7 @@ def _mark_options(command: argparse.ArgumentParser) -> None:
     command.set_defaults(run=_mark)
     _add_class(command, "how many sheets were set", "a class list, to see who handed in nothing")
     add = command.add_argument
+    add("--exam", type=Path, metavar="DIR", help="the exam's folder, which knows who got what")
     add("answers", nargs="+", type=Path, metavar="ANSWERS", help="tables, or folders of them")
     add("--out", type=Path, default="out", metavar="DIR", help="for the grades (default: out)")
 
@@ -290,7 +301,7 @@ def _add_class(command: argparse.ArgumentParser, count_help: str, roster_help: s
     from .practice.sheets.topics import TOPICS
 
     add, either = command.add_argument, command.add_mutually_exclusive_group().add_argument
-    add("--topic", required=True, help=f"{', '.join(TOPICS)}, or FILE.py:FUNCTION")
+    add("--topic", required=True, action=_Once, help=f"{', '.join(TOPICS)}, or FILE.py:FUNCTION")
     add("--seed", type=int, default=0, metavar="N", help="which set of sheets (default: 0)")
     either("--count", type=int, metavar="N", help=count_help)
     either("--roster", type=Path, metavar="FILE", help=roster_help)

@@ -7,13 +7,14 @@ import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import tinygrad_losses as tl
 from tests.referees.marking import TOPICS, quiz_exercises
 from tests.referees.students import STYLES, occasions
 from tinygrad_losses.cli import main
-from tinygrad_losses.practice.gradebook.tables import read_roster
+from tinygrad_losses.practice.gradebook.roster import plain_name, read_roster
 
 NAMES = ["Łukasz Dvořák", "王伟", "=1+1", r"<b>\input{x} $&_", '../O\'Neil, "Zoë"']
 
@@ -158,15 +159,93 @@ def test_a_class_list_as_it_is_saved(text):
     assert read_roster(Path("roster.csv"), "utf-8") == ["Ada Lovelace", "Alan Turing"]
 
 
-def test_setting_refuses_what_is_unclear_and_keeps_a_tutors_answers(capsys):
+def test_setting_refuses_what_is_unclear(capsys):
     for text, message in [("1,Ada,Lovelace", 'head that one "name"'), ("name", "has 0 names")]:
         Path("roster.csv").write_text(text)
         assert run("quiz --topic ce --roster roster.csv") == 2
         assert message in capsys.readouterr().err and not Path("out").exists()
-    assert run("quiz --topic ce --count 3 --exam") == run("quiz --topic ce --count 2 --exam") == 0
-    assert "1 file from before: sheet-003.html" in capsys.readouterr().out
-    write("out/tutors/answers.csv", class_of("ce", 1))
-    assert run("quiz --topic ce --exam") == 2 and "has been filled in" in capsys.readouterr().err
+
+
+def files_in(folder):
+    return {x.relative_to(folder): x.read_bytes() for x in Path(folder).rglob("*") if x.is_file()}
+
+
+def test_setting_keeps_another_exam_and_a_tutors_columns(capsys):
+    assert run("quiz --topic ce --count 3 --exam") == run("quiz --topic ce --count 3 --exam") == 0
+    assert "Moved" not in capsys.readouterr().out
+    write("out/tutors/answers.csv", [["student", "sheet", "room"], ["Ada", 1, "B2"]])
+    before = files_in("out")
+    assert run("quiz --topic ce --seed 8 --count 2 --exam") == 0
+    assert re.search(r"Moved .* into out.earlier-1", capsys.readouterr().out)
+    assert files_in("out") | files_in("out/earlier-1") == files_in("out") | before
+    assert not Path("out/students/sheet-003.html").exists()
+
+
+@pytest.mark.parametrize("command", ["quiz --topic ce --seed 8 --exam", "mark --topic ce a.csv"])
+@pytest.mark.parametrize("held", ["keys.html", "answers.csv", "grades.csv", "report.html"])
+def test_with_one_file_held_open_a_folder_changes_wholly_or_not_at_all(command, held, monkeypatch):
+    write("a.csv", class_of("ce", 1))
+    assert run("quiz --topic ce --seed 7 --count 2 --exam") == run("mark --topic ce a.csv") == 0
+    write("a.csv", class_of("ce", 2))
+    before, replace = (files_in("out"), sorted(Path("out").rglob("*"))), Path.replace
+
+    def as_on_windows(source, target):
+        if held in (source.name, target.name):
+            raise PermissionError
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    is_refused = (held in ("keys.html", "answers.csv")) == command.startswith("quiz")
+    assert run(command) == 2 * is_refused
+    assert ((files_in("out"), sorted(Path("out").rglob("*"))) == before) == is_refused
+
+
+def test_grades_are_replaced_only_by_more_of_the_same_and_never_after_an_edit():
+    header, *rows = class_of("ce", 3)
+    marked([header, *rows[:2]], "ce")
+    marked([header, *rows], "ce")
+    assert not [*Path("out").glob("earlier*")]
+    edited = Path("out/grades.csv").read_bytes().replace(b"100", b"95", 1)
+    Path("out/grades.csv").write_bytes(edited)
+    marked([header, *rows], "ce")
+    assert files_in("out/earlier-1") == {Path("grades.csv"): edited}
+    marked([header, rows[0]], "ce")  # which lacks two students
+    marked(class_of("kl", 2), "kl")
+    assert [len(read(f"out/earlier-{n}/grades.csv")) for n in (2, 3)] == [3, 1]
+
+
+def test_a_shared_computer_shows_answers_only_under_their_own_name(browser):
+    assert run("quiz --topic ce --exam") == 0
+    context = browser.new_context()
+
+    def sit(name):
+        (page := context.new_page()).goto(Path("out/students/sheet-001.html").resolve().as_uri())
+        assert not any(cell.input_value() for cell in page.locator("input").all())
+        page.fill("#student", name)
+        return page, page.locator("form input").first
+
+    sit("Ada")[1].fill("0.1")
+    page, cell = sit("Alan")
+    assert page.is_hidden("#resume")
+    cell.fill("0.2")
+    page.click("#leave")
+    page.reload()
+    assert page.input_value("#student") == cell.input_value() == ""
+    # As format 2 saved them, under the sheet's key alone.
+    page.evaluate("""localStorage.setItem(sheetKey, '["Grace", "0.3"]')""")
+    for name, typed in [("ada", "0.1"), ("Alan", "0.2"), ("Grace", "0.3")]:
+        page, cell = sit(name)
+        page.click("#resume")
+        assert cell.input_value() == typed
+    context.close()
+
+
+def test_pdflatex_prints_a_name_rightly_or_not_at_all(pdflatex, capsys):
+    write("roster.csv", [["Nguyễn Văn An"], ["Zoë Dvořák"]])
+    assert run("quiz --topic ce --roster roster.csv") == 0
+    assert "for a pen: Nguyễn Văn An (sheet 1)" in capsys.readouterr().out
+    text = pdflatex(Path("out/students/exam.tex"))[0]
+    assert "Nguy" not in text and "Zo" in text
 
 
 # Marking
@@ -209,7 +288,7 @@ def test_nobody_is_dropped_or_graded_on_the_wrong_sheet_in_silence(capsys):
         ("", "100", "Has no name"),
         ("S5", "85.7", "Column C (question 1) has 2 numbers, and needs 4"),
         ("S6", "", "more cells than the header"),
-        ("S7", "100", "Appears twice"), ("s7", "85.7", "Appears twice"),
+        ("S7", "", "came last: answers.csv, row 9 (100%) and answers.csv, row 14 (86%)"),
         ("S8", "100", ""), ("S9", "100", ""),
         ("Guest", "100", "not on the class list"),
         ("S4", "", "Handed in nothing"), ("S12", "", "Handed in nothing"),
@@ -218,7 +297,6 @@ def test_nobody_is_dropped_or_graded_on_the_wrong_sheet_in_silence(capsys):
         assert row[1] == grade and note in row[-1] and bool(note) == bool(row[-1])
     said = capsys.readouterr().out
     assert "S1 (answers.csv, row 3): column E" in said and "S4; S12: handed in nothing." in said
-    assert "S8 appears twice with the same answers" in said
 
 
 @pytest.mark.parametrize("topic", TOPICS)
@@ -236,19 +314,95 @@ def test_a_slip_is_not_taken_for_another_sheet(topic):
     assert [row["slip"] for row in grades] == [m.slip or "" for m in slips]
 
 
-def test_another_sheets_answers_are_graded_only_if_they_gain_one_mark_there():
+def test_another_sheets_answers_are_pointed_out():
     header, *rows = class_of("ce", 12)
-    sheets, lost = tl.quiz("ce", 0, 12), []
-    for row, sheet in zip(rows, [*sheets[1:], sheets[0]], strict=True):
-        row[1], given = row[1] % 12 + 1, {"gradient": {}, "value": {}}
-        for question, cell in zip(sheet.questions, row[2:], strict=True):
-            given[question.kind][question.name] = cell
-        lost.append(sum(not answer.earns for answer in sheet.mark(*given.values()).answers))
-    assert {1, 2} <= set(lost)
-    for row, marks in zip(rows, lost, strict=True):
-        (result,) = marked([header, row], "ce", "--count 12")
-        assert bool(result["grade"]) == (marks == 1)
-        assert f"the answers fit sheet {row[0][1:]}," in result["note"]
+    for row in rows:
+        (result,) = marked([header, [row[0], row[1] % 12 + 1, *row[2:]]], "ce", "--count 12")
+        assert result["grade"] in ("", "83.3") and f"answers fit sheet {row[1]}," in result["note"]
+
+
+def test_one_mark_more_on_another_sheet_is_graded_and_two_are_not():
+    Path("own.py").write_text(
+        "import tinygrad_losses as tl\n"
+        "def own(rng):\n"
+        "    x = tl.Tensor(2.0, True, 'x')\n"
+        "    b = tl.Tensor(rng.integers(1, 9), name='b')\n"
+        "    return ((x * x).named('u') + b).named('L')\n"
+    )
+    assert run("quiz --topic own.py:own --count 2 --exam") == 0
+    second = [*read("out/tutors/key-table.csv")[1].values()][1:]
+    (row,) = marked([["student", "sheet", 1, 2, 3, 4], ["Ada", 1, *second]], "own.py:own")
+    assert row["grade"] == "75" and "but the answers fit sheet 2" in row["note"]
+
+
+def test_of_two_downloads_the_latest_counts(capsys):
+    header, first, second = class_of("ce", 2)
+    write("in/a.csv", [[*header, "saved"], [*first, "2026-05-01T10:30:00.000Z"], second])
+    write("in/b.csv", [[*header, "saved"], [*first[:-1], "", "2026-05-01T10:05:00.000Z"], second])
+    assert run("mark --topic ce in") == 0 and "2 grades" in capsys.readouterr().out
+    one, other = read("out/grades.csv")
+    assert (one["grade"], other["grade"], other["note"]) == ("100", "100", "")
+    assert re.fullmatch(r"The latest answers count, and not in.b.csv, row 2 \(83%\)", one["note"])
+
+
+@pytest.mark.parametrize(
+    "date", ["04-Jan", "Jan-04", "01. Apr", "4/1/2026", "2026-01-04", "1月4日"]
+)
+def test_a_date_is_named_and_left_for_the_lecturer(date):
+    header, row = class_of("ce", 1)
+    (result,) = marked([header, [*row[:3], date, *row[4:]]], "ce")
+    assert (
+        not result["grade"] and f'made a date of a number: "{date}" in column D' in result["note"]
+    )
+
+
+def test_an_empty_cell_of_a_page_is_called_that():
+    header, row = class_of("ce", 1)
+    (result,) = marked([header, [*row[:2], "[0.1 ? 0.2]", *row[3:]]], "ce")
+    assert result["note"].startswith("In column C (question 1), element 2 is empty")
+
+
+def test_our_table_filled_in_where_excel_opens_it_as_one_column():
+    header, *rows = class_of("ce", 2)
+    names = ["Lovelace, Ada", "Alan"]
+    table = [[f"{name},{row[1]},,,,,,", *row[2:]] for name, row in zip(names, rows, strict=True)]
+    write("a.csv", [[",".join(map(str, header)), *[""] * 6], *table], delimiter=";")
+    assert run("mark --topic ce a.csv") == 0
+    assert [(x["student"], x["grade"]) for x in read("out/grades.csv")] == [
+        (x, "100") for x in names
+    ]
+
+
+@pytest.mark.parametrize("record", ["--exam exam", ""])
+def test_a_dropout_a_respelling_and_a_lost_zero_leave_everybody_else_alone(record):
+    header, *rows = class_of("ce", 8, seed=3)
+    names = ["Gone", "Zoë O'Neil", "00417", "Jonathan Smith", "E", "F", "G", "H"]
+    write("roster.csv", zip(names))
+    assert run("quiz --topic ce --seed 3 --roster roster.csv --out exam") == 0
+    write("roster.csv", zip(names[1:]))
+    typed = ["ONeil, Zoe", "417", "Jonathon Smith" if record else "jonathan smith", *"EFGH"]
+    table = [header, *([name, *row[1:]] for name, row in zip(typed, rows[1:], strict=True))]
+    grades = marked(table, "ce", f"--seed 3 --roster roster.csv {record}")
+    assert [(x["student"], x["grade"]) for x in grades] == [(x, "100") for x in names[1:]]
+    assert [x["student"] for x in grades if x["note"]] == ["Jonathan Smith"] * bool(record)
+
+
+@pytest.mark.parametrize("topic", TOPICS)
+def test_an_exam_still_marks_once_numpy_draws_other_numbers(topic, monkeypatch, capsys):
+    table = class_of(topic, 5, seed=3)
+    assert run(f"quiz --topic {topic} --seed 3 --count 5 --exam --out exam") == 0
+    monkeypatch.setattr(
+        np.random, "default_rng", lambda s: np.random.Generator(np.random.MT19937(s))
+    )
+    assert {x["grade"] for x in marked(table, topic, "--seed 3 --exam exam")} == {"100"}
+    assert run(f"mark --topic {topic} --exam exam answers.csv") == 2
+    assert "and --seed 3; give those" in capsys.readouterr().err
+
+
+def test_an_exam_that_was_set_before_there_were_records_still_marks():
+    assert run("quiz --topic ce --count 2 --exam --out exam") == 0
+    Path("exam/tutors/exam.json").unlink()
+    assert [x["grade"] for x in marked(class_of("ce", 2), "ce", "--exam exam")] == ["100"] * 2
 
 
 def test_the_summary_gives_the_mean_and_the_median(capsys):
@@ -269,13 +423,14 @@ def test_namesakes_are_told_apart_by_their_spelling_and_their_sheets(capsys):
     rows[0][0], rows[3][0], rows[4][0] = "John Smith", "Wei Wang", "LOVELACE, Ada"
     table = [header, rows[0], [*rows[0][:-1], ""], ["John Smith", 2], rows[3], rows[4]]
     expected = [
-        ("John Smith", "1", "Appears twice"), ("John Smith", "1", "Appears twice"),
-        ("John Smith", "2", "Handed in not"), ("Wei Wang", "4", ""), ("LOVELACE, Ada", "5", ""),
-        ("Wang Wei", "", "Handed in not"),
+        ("john smith", "1", "Not graded, s"), ("john smith", "2", "Handed in not"),
+        ("wang wei", "4", ""), ("ada lovelace", "5", ""), ("wang wei", "", "Handed in not"),
     ]  # fmt: skip
-    for options, lines in [("--roster roster.csv", 6), ("", 5)]:
+    for options, lines in [("--roster roster.csv", 5), ("", 4)]:
         grades = marked(table, "ce", options)
-        assert [(r["student"], r["sheet"], r["note"][:13]) for r in grades] == expected[:lines]
+        assert [(plain_name(r["student"]), r["sheet"], r["note"][:13]) for r in grades] == expected[
+            :lines
+        ]
 
 
 def test_one_early_error_each_is_no_other_seed():
@@ -285,7 +440,8 @@ def test_one_early_error_each_is_no_other_seed():
         work, questions = exercise.work(STYLES[0]), exercise.sheet.questions
         cells = [" ".join(map(str, work[q.kind == "value"][q.name].flat)) for q in questions]
         rows.append([f"S{number}", number, *cells])
-    assert [row["grade"] for row in marked(rows, "neuron", "--count 6")] == ["85.7"] * 6
+    grades = marked(rows, "neuron", "--count 6")
+    assert [(row["grade"], row["note"]) for row in grades] == [("85.7", "")] * 6
 
 
 def test_downloads_are_utf8_whatever_the_class_list_is():
@@ -304,7 +460,7 @@ def test_every_page_of_a_long_sheet_says_whose_it_is(pdflatex, visit):
         "    for n in range(12): x = (x + 1).named(f'h{n}')\n"
         "    return 3 * x\n"
     )
-    write("roster.csv", [["Ada\x1b"], ["Alan"]])
+    write("roster.csv", [["Ada"], ["Alan"]])
     assert run("quiz --topic long.py:long --roster roster.csv") == 0
     visit(Path("out/students/exam.html").resolve()).pdf(path="printed.pdf")
     printed = subprocess.check_output(["pdftotext", "printed.pdf", "-"]).decode()

@@ -3,13 +3,20 @@
 import re
 import tracemalloc
 from fractions import Fraction
+from typing import get_args
 
 import numpy as np
 import pytest
 
 import tinygrad_losses as tl
 from tests.conftest import long
-from tests.referees.marking import TOPICS, counts_for, quiz_exercises
+from tests.referees.marking import TOPICS, counts_for, forward_only, quiz_exercises
+from tests.referees.students import STYLES
+from tests.samples import SAMPLES, assert_close, leaves
+from tinygrad_losses.practice.marking.attempts import rework
+from tinygrad_losses.practice.marking.pencil import Back, Forward, Pencil
+from tinygrad_losses.practice.marking.typed_numbers import numbers_in
+from tinygrad_losses.views.trace import Trace
 
 RNG = np.random.default_rng(0)
 X, TARGET = RNG.normal(size=(3, 3)), np.eye(3)[[0, 2, 2]]
@@ -84,7 +91,9 @@ def test_what_follows_from_a_wrong_value_earns_its_mark():
     assert (marks.first_wrong, marks.slip, marks.score) == ("h", None, 11 / 12)
     w = tl.Tensor(1.0, requires_grad=True)
     y = tl.sigmoid(w)
-    assert tl.mark(3 * y, {w: 3 * 0.6 * 0.4}, {y: 0.6}).score == 1 / 2
+    loss = tl.Tensor(3.0) * y
+    assert tl.mark(loss, {w: 3 * 0.6 * 0.4}, {y: 0.6, loss: 1.8}).score == 2 / 3
+    assert "follows from your answers, but" in str(tl.mark(3 * y, {w: 3 * 0.6 * 0.4}, {y: 0.6}))
 
 
 def test_it_says_so_when_no_slip_fits_or_several_do():
@@ -169,8 +178,21 @@ def test_on_random_graphs_rounded_work_passes_and_noise_gets_no_name(seed):
 @pytest.mark.parametrize("source", ["ce", *long(*sorted(TOPICS.keys() - {"ce"}), "random")])
 def test_a_sample_of_the_referees_students(source):
     n = counts_for(source, 3)
-    assert n["right"] and n["off"] and (n["refused"], n["accepted"], n["misnamed"]) == (0, 0, 0)
-    assert n["grade"] < 0.1 * n["guesses"] and n["unnamed"] < 0.2 * n["slips"]
+    assert n["refused, of"] and n["5% passes, of"] and n["loses more, of"]
+    assert (n["refused"], n["5% passes"], n["gross passes"], n["misnamed"]) == (0, 0, 0, 0)
+    assert n["guesses"] < 10 * n["guesses, of"] and n["unnamed"] < 0.2 * n["unnamed, of"]
+    assert n["loses more"] <= 0.05 * n["loses more, of"]
+
+
+@pytest.mark.parametrize("route", [*zip(get_args(Forward), get_args(Back), strict=True)])
+@pytest.mark.parametrize("sample", SAMPLES.values(), ids=SAMPLES)
+def test_a_pencil_that_never_rounds_agrees_with_the_engine(sample, route):
+    y = sample.function(*leaves(sample.inputs()))
+    trace = Trace((y * np.random.default_rng(0).uniform(1, 2, y.shape)).sum())
+    by_hand = rework(trace, Pencil(np.asarray, *route, True, trace.gradients))
+    for x, gradient in trace.gradients.items():
+        assert_close(by_hand["value", x], trace.values[x], 1e-7, 1e-9)
+        assert_close(by_hand["gradient", x], gradient, 1e-7, 1e-9)
 
 
 # Right and wrong
@@ -181,7 +203,7 @@ def test_a_softmax_is_several_lines_on_paper():
     assert tl.mark(q[0], {}, {q: [0.140, 0.628, 0.231]}).correct
     assert "wrong in element 2" in str(tl.mark(q[0], {}, {q: [0.140, 0.648, 0.231]}))
     loss = tl.cross_entropy(tl.Tensor([5.0, 0, -5], requires_grad=True), 2)
-    assert [tl.mark(loss, {}, {loss: x}).correct for x in (10.0, 10.01, 9.85)] == [1, 1, 0]
+    assert [tl.mark(loss, {}, {loss: x}).correct for x in (10.0, 9.85, 9.8)] == [1, 1, 0]
 
 
 @pytest.mark.parametrize("answer", [0, -0.0008, 0.0124])
@@ -247,6 +269,70 @@ def test_text_is_read_as_the_page_reads_it():
     x = tl.Tensor([1.0, 1], requires_grad=True)
     for text in ("3/4 −0,294", "[0.75, -.294]", "0.75,-0.294", "0,75; -2.94e-1", ["3/4", "−0,294"]):
         assert tl.mark(x @ np.array([0.75, -0.294]), {x: text}).correct
+
+
+TYPED = {
+    "1½": 1.5, "-1½": -1.5, "1 1/2": 1.5, "¾": 0.75, "2²": 4, "-2^2": -4, "10⁻³": 0.001,
+    "4.42×10^-3": 0.00442, "4.42×10⁻³": 0.00442, "-4,42 x 10^(-3)": -0.00442, "4.42*10**3": 4420,
+    "≈0.63": 0.63, "= 0.63": 0.63, "~ -1/4": -0.25, "2.5E-1": 0.25,
+    **dict.fromkeys(["2x", "2*3", "x²", "1/", "--1", "04-Jan", "²"], np.nan),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("text", "number"), TYPED.items())
+def test_numbers_as_people_type_them(text, number):
+    assert numbers_in(text, 1) == (None if np.isnan(number) else (pytest.approx(number),))
+
+
+def test_an_element_that_is_a_few_percent_off_fails_after_rounded_entries():
+    exercise = [*quiz_exercises("ce", 5, seed=11)][-1]
+    work = exercise.work(STYLES[5])
+    numbers = work[0]["logits"].flat
+    assert exercise.mark(work).correct and min(numbers) == pytest.approx(-0.264, abs=0.002)
+    numbers[numbers.index(min(numbers))] = -0.246
+    assert exercise.mark(work).first_wrong == "logits"
+
+
+def test_exact_arithmetic_is_held_to_its_last_figure():
+    x = tl.Tensor(12.0, requires_grad=True)
+    assert [tl.mark(y := x * x, {}, {y: n}).correct for n in (144, 143, 145)] == [1, 0, 0]
+    x = tl.Tensor(3.5, requires_grad=True)
+    assert [tl.mark(y := x * x, {}, {y: n}).correct for n in (12.2, 12.3, 12.4)] == [1, 1, 0]
+    assert "within 2% of the exact one" in tl.worksheet(y).written("md")
+
+
+def test_a_zero_that_a_slip_leads_to_is_work():
+    exercise = [*quiz_exercises("chain", 53, seed=7)][-1]
+    work = exercise.work(STYLES[0], ("sign", "v", None))
+    marks = exercise.mark(work)
+    assert work[1]["v"].flat == [0] and (marks.grade, marks.slip) == (0.9, "sign")
+    text = " ".join(str(marks).split())
+    assert "s: follows from an earlier error, and earns its mark" in text
+    assert re.search(r"v: wrong\. You gave 0 and the right answer is -?[468]", text)
+
+
+@pytest.mark.parametrize("topic", ["chain", "neuron", "mlp", "kl"])
+def test_nothing_follows_from_tiny_gradients(topic):
+    for exercise in quiz_exercises(topic, 3):
+        marks = exercise.mark(forward_only(exercise, 1e-20, exercise.work()))
+        assert all(answer.right == answer.earns for answer in marks.answers)
+
+
+def test_a_memorised_key_earns_nothing_but_a_miscalculated_softmax_is_followed():
+    pairs = zip(quiz_exercises("ce", 30, seed=9), quiz_exercises("ce", 30), strict=True)
+    grades = [
+        (a.mark(b.work(STYLES[0])), a.mark(a.work(STYLES[0], ("one exponential", "q", None))))
+        for a, b in pairs
+    ]
+    assert sum(key.first_wrong == "q" and key.grade > 0.5 for key, _ in grades) <= 1
+    assert all(honest.grade == 5 / 6 for _, honest in grades)
+
+
+def test_weight_decay_that_is_left_out_of_both_passes_is_a_missing_term():
+    w = tl.Tensor([1.0, -2], requires_grad=True)
+    loss = ((w @ np.array([3.0, 1]) - 4) ** 2) + 0.5 * (w**2).sum()
+    marks = tl.mark(loss, {w: [-18, -6]}, {loss: 9})
+    assert (marks.slip, marks.score) == ("missing term", 0.5)
 
 
 def test_a_softmax_down_the_columns_is_named_under_cross_entropy():

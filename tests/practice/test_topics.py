@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tinygrad_losses as tl
-from tests.referees.marking import changes, quiz_exercises
+from tests.referees.marking import changed, quiz_exercises
 from tests.referees.students import occasions
 from tinygrad_losses.cli import main
 
@@ -25,7 +25,7 @@ def test_no_usual_slip_gives_the_right_answer_by_luck(topic):
     for exercise in quiz_exercises(topic, 60):
         slips = list(occasions(exercise.givens, exercise.lines, exercise.learned))
         assert len(slips) > 8
-        assert all(changes(exercise.work(slip=slip), exercise.work()) for slip in slips)
+        assert all(changed(exercise.work(slip=slip), exercise.work()) for slip in slips)
 
 
 def test_a_neuron_has_either_loss_as_the_textbook_writes_it():
@@ -107,6 +107,41 @@ def learned(x):
 def test_a_topic_that_cannot_give_the_sheets_says_why(topic, message):
     with pytest.raises(ValueError, match=message):
         tl.quiz(topic, 0, 9)
+
+
+MAZUR = """
+import tinygrad_losses as tl
+
+def mazur():
+    W1 = tl.Tensor([[0.15, 0.25], [0.2, 0.3]], True, "W1")
+    W2 = tl.Tensor([[0.4, 0.5], [0.45, 0.55]], True, "W2")
+    h = tl.sigmoid(tl.Tensor([0.05, 0.1], name="i") @ W1 + 0.35).named("h")
+    o = tl.sigmoid(h @ W2 + 0.6).named("o")
+    return (0.5 * (tl.Tensor([0.01, 0.99], name="t") - o) ** 2).sum().named("E")
+"""
+
+
+def test_a_fixed_problem_is_set_as_given_and_its_published_answers_are_right(tmp_path, capsys):
+    """The numbers are those of Matt Mazur's "A Step by Step Backpropagation Example"."""
+    (file := tmp_path / "own.py").write_text(MAZUR)
+    exam = ["--topic", f"{file}:mazur", "--out", str(tmp_path)]
+    assert main(["quiz", *exam, "--count", "3", "--exam"]) == 0
+    said = capsys.readouterr().out
+    assert "Set 1 sheet for 3 students" in said and "all get one sheet and can copy" in said
+    (table := tmp_path / "a.csv").write_text(
+        "student,sheet,1,2,3\nAda,1,0.593269992 0.596884378,0.75136507 0.772928465,0.298371109\n"
+    )
+    assert main(["mark", *exam, "--exam", str(tmp_path), str(table)]) == 0
+    assert "1 grade, of 43%" in capsys.readouterr().out  # 3 of 7
+    exec(MAZUR, own := {})
+    assert answers(tl.quiz(own["mazur"], 5, 2)[1])["gradient", "W1"][0][0] == pytest.approx(
+        0.000438568
+    )
+
+
+def test_a_second_topic_is_refused(capsys):
+    assert main(["quiz", "--topic", "ce", "--topic", "kl"]) == 2
+    assert "--topic is given twice" in capsys.readouterr().err
 
 
 def test_a_command_takes_a_topic_from_a_file(tmp_path, capsys):

@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import random
-import re
 from hashlib import sha256
 from pathlib import Path
 
@@ -12,7 +11,8 @@ import numpy as np
 import pytest
 
 import tinygrad_losses as tl
-from tests.referees.marking import blanks, guessed, quiz_exercises, random_exercise
+from tests.practice.test_marking import TYPED
+from tests.referees.marking import blanks, guessed, page_agrees, quiz_exercises, random_exercise
 from tests.referees.students import STYLES, occasions
 from tests.samples import assert_close, textbook_network
 from tinygrad_losses.cli import main
@@ -95,7 +95,7 @@ def cases(exercise, rng):
     slips = occasions(exercise.givens, exercise.lines, exercise.learned)
     for slip in [*[None] * 8, *slips]:
         with contextlib.suppress(ValueError, ArithmeticError):
-            yield (work := exercise.work(rng.choice(STYLES), slip))
+            yield (work := exercise.work(exercise.heeding(rng.choice(STYLES)), slip))
             part, name, i = rng.choice(blanks(work))
             off = part[name].flat[i] * rng.choice([1, 1.003, 0.99, 1.03])
             part[name].flat[i] = float(f"{off:.{rng.choice([2, 3, 9])}g}")
@@ -104,29 +104,19 @@ def cases(exercise, rng):
     yield guessed(exercise.work(), "whole", rng)
 
 
-TYPE_AND_READ = """texts => {
-    document.querySelectorAll("input").forEach((input, i) => (input.value = texts[i]));
-    document.forms[0].dispatchEvent(new Event("change"));
-    return [...document.querySelectorAll(".verdict")].map((verdict) => verdict.textContent);
-}"""
-
-
 @pytest.mark.parametrize("source", [*TOPICS, 0, 1, 2])
 def test_the_page_gives_the_verdicts_and_the_slip_that_mark_gives(source, visit, tmp_path):
     exercise = [*quiz_exercises(source, 3)][-1] if source in TOPICS else random_exercise(source)
     exercise.sheet.save(tmp_path / "sheet.html")
-    page, questions = visit(tmp_path / "sheet.html"), exercise.sheet.questions
+    page = visit(tmp_path / "sheet.html")
     for work in cases(exercise, random.Random(0)):
-        entries = [work[q.kind == "value"].get(q.name) for q in questions]
-        pairs = [*zip(questions, entries, strict=True)]
-        if any(x and x.shape != q.answer.shape for q, x in pairs):
-            continue  # the page has no cells for such an answer
-        texts = [repr(x.flat[i]) if x else "" for q, x in pairs for i in range(q.answer.size)]
-        said, marks = [*filter(None, page.evaluate(TYPE_AND_READ, texts))], exercise.mark(work)
-        assert [("✓" in text, "Close" in text) for text in said] == [
-            (answer.right, answer.reason.startswith("close")) for answer in marks.answers
-        ]
-        assert re.findall(r"The slip: (.*)\.", "\n".join(said)) == [marks.slip] * bool(marks.slip)
+        assert page_agrees(page, exercise.sheet, work, exercise.mark(work))
+
+
+def test_the_page_reads_numbers_as_mark_does(sheet, visit, tmp_path):
+    sheet.save(tmp_path / "sheet.html")
+    read = visit(tmp_path / "sheet.html").evaluate("texts => texts.map(read)", [*TYPED])
+    assert read == pytest.approx([*TYPED.values()], nan_ok=True)
 
 
 def test_answers_survive_clear_another_tab_and_a_sheet_of_the_same_title(browser, tmp_path):

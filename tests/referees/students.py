@@ -104,14 +104,23 @@ class Student:
             total = self.r(total + self.r(term))
         return total
 
-    def work(self, givens, lines, learned, asked):
-        """The values and the gradients that are written down, for the names that are `asked`."""
+    def work(self, givens, lines, learned, asked, told=None):
+        """The gradients and the values that are written down, for the names that are `asked`.
+
+        One who is `told` the right answers goes on from each of those, and not from their own.
+        """
         values, entries, gradient_entries = dict(givens), {}, {}
 
         def enter(name, x, entries):
             if name not in asked:
                 return x
+            is_value = entries is not gradient_entries
+            if self.slip == ("arithmetic", name, "value" if is_value else "gradient"):
+                i = max(range(len(x.flat)), key=lambda i: abs(x.flat[i]))
+                x = Grid(x.shape, [v * 0.7 if k == i else v for k, v in enumerate(x.flat)])
             entries[name] = each(self.written, x)
+            if told:
+                return told[is_value][name]
             return x if self.style.where == "on writing" else entries[name]
 
         live, (lines, afterwards) = set(learned), split(lines)
@@ -167,8 +176,12 @@ class Student:
 
     def forward(self, op, slip, a, b=None):
         r = self.r
-        if slip == "missing bias":
+        if slip in ("missing bias", "missing term"):
             return a
+        if slip == "sign":
+            op = "add"
+        if slip == "one exponential":
+            a = Grid(a.shape, [a.flat[0] + 0.27, *a.flat[1:]])
         if slip == "log base":
             return each(lambda x: r(math.log10(x)), a)
         if op in FUNCTIONS:
@@ -312,6 +325,12 @@ def occasions(givens, lines, learned):
             yield {"mean": "sum for mean", "log": "log base"}[op], name, None
         if op == "add" and inputs[1] in learned and (source.op == "matmul" or source.name == "wx"):
             yield "missing bias", name, None
+        if op == "subtract":
+            yield "sign", name, None
+        if inputs[-1] == "decay":
+            yield "missing term", name, None
+        if op == "softmax":
+            yield "one exponential", name, None
         if op == "multiply" and len(routes) == 2:
             yield "swapped inputs", name, "both"
         for i in routes:

@@ -4,24 +4,43 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 
-def write_files(contents: Mapping[Path, bytes]) -> None:
-    """Write every file as a draft first, so that a failure leaves the earlier ones as they were."""
-    drafts: dict[Path, Path] = {}
-    try:
-        for path, content in contents.items():
+def write_files(contents: Mapping[Path, bytes], moved: Mapping[Path, Path] | None = None) -> None:
+    """Write these files, once some others are `moved`. After a failure, all is as it was."""
+
+    def beside(path: Path, suffix: str) -> Path:
+        return path.with_name(f".{path.name}.{os.getpid()}.{suffix}")
+
+    moved = moved or {}
+    replaced = {
+        path: beside(path, "old") for path in contents if path.exists() and path not in moved
+    }
+    with ExitStack() as undo:
+        for path in [*contents, *moved.values()]:
             if path.is_dir():
                 raise IsADirectoryError(f"{path} is a folder; move it, or choose another name")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            drafts[path] = path.with_name(f".{path.name}.{os.getpid()}.draft")
-            drafts[path].write_bytes(content)
-        for path, draft in drafts.items():
-            draft.replace(path)
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+            for folder in (x for x in reversed(path.parents) if not x.exists()):
+                folder.mkdir()
+                undo.callback(folder.rmdir)
+        for path, content in contents.items():
+            undo.callback(beside(path, "draft").unlink, missing_ok=True)
+            beside(path, "draft").write_bytes(content)
+        drafts = {beside(path, "draft"): path for path in contents}
+        for source, target in {**moved, **replaced, **drafts}.items():
+            try:
+                source.replace(target)
+            except PermissionError:  # Windows moves no file that is open
+                raise PermissionError(
+                    f"{drafts.get(source, source)} cannot be replaced, so nothing was changed; "
+                    "close it in any program that has it open"
+                ) from None
+            undo.callback(target.replace, source)
+        undo.pop_all()
+    for old in replaced.values():
+        old.unlink()
 
 
 def format_of(path: Path, known: tuple[str, ...]) -> str:

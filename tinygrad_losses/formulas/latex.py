@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from functools import reduce
 
 from .._plumbing.text import DIGITS
 from .names import GREEK, Letter
@@ -123,7 +122,7 @@ def _prose_character(c: str) -> str:
     if c in _IN_TEXT or (c.isascii() and c.isprintable()):
         return _IN_TEXT.get(c, c)
     letter, *accents = list(unicodedata.normalize("NFD", c))
-    if accents and letter.isascii() and set(accents) <= _ACCENTS.keys():
-        letter = r"\i" if letter == "i" and accents[0] not in "\u0323\u0327" else letter
-        return reduce(lambda text, accent: rf"\{_ACCENTS[accent]}{{{text}}}", accents, letter)
+    if letter.isascii() and (accent := "".join(accents)) in _ACCENTS:  # TeX does not stack two
+        letter = r"\i" if letter == "i" and accent not in "\u0323\u0327" else letter
+        return rf"\{_ACCENTS[accent]}{{{letter}}}"
     return f"${_COMMANDS[c]}$" if c in _COMMANDS else f"(U+{ord(c):04X})"

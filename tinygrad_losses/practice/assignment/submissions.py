@@ -153,4 +153,4 @@ def check_class(
     for bug, _ in Counter(filter(None, bugs)).most_common():
         example = next(report._examples[-1] for report in reports if report.bug == bug)
         examples[bug] = page("practice/assignment/example.html", example=example)
-    return write_class(out, "The engine assignment", entries, notes, tallies, examples)
+    return write_class(out, "engines", "The engine assignment", entries, notes, tallies, examples)

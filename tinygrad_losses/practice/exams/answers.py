@@ -11,6 +11,7 @@ from ..gradebook.tables import columns_headed, joined, name_columns, rows_of, un
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 _SHEET = ("sheet", "sheet number", "sheet no")
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
 _QUESTION = re.compile(r"(?:q|question)? ?(\d{1,3})(?: ?[.:)].*)?")
 
 
@@ -23,6 +24,12 @@ class Submission(NamedTuple):
     columns: dict[int, str]
     place: str  # its file and row
     overflows: bool  # whether it has more cells than the header, so that some may have shifted
+    saved: str  # when a page saved it, in a form that sorts by time, or else empty
+
+    @property
+    def answers(self) -> dict[int, str]:
+        """The cells that are filled in."""
+        return {question: cell for question, cell in sorted(self.cells.items()) if cell}
 
     @property
     def has_answers(self) -> bool:
@@ -38,8 +45,8 @@ class Submission(NamedTuple):
 def read_answers(path: Path, encoding: str) -> list[Submission]:
     """The rows of an answers table. A header may come again, as where files were joined."""
     header, submissions = None, []
-    for number, cells in rows_of(path, encoding, _is_answers_header):
-        if _is_answers_header(cells):
+    for number, cells in rows_of(path, encoding, lambda x: _is_header(x) or _is_unsplit(x)):
+        if _is_header(cells) or _is_unsplit(cells):
             header = _Header(path, cells)
         elif header:
             submissions.append(header.submission(cells, f"{path}, row {number}"))
@@ -52,6 +59,9 @@ def read_answers(path: Path, encoding: str) -> list[Submission]:
 
 class _Header:
     def __init__(self, path: Path, cells: list[str]) -> None:
+        self._is_unsplit = _is_unsplit(cells)
+        cells = cells[0].split(",") if self._is_unsplit else cells
+        self._saved = columns_headed(cells, ["saved"])
         self._width, self._questions = len(cells), dict[int, int]()
         self._student = columns_headed(cells, ["student"]) or name_columns(cells)
         self._sheet = columns_headed(cells, _SHEET)
@@ -61,16 +71,30 @@ class _Header:
                 raise ValueError(f"{path} has two columns for question {match[1]}; keep one")
 
     def submission(self, cells: list[str], place: str) -> Submission:
+        shift = 0
+        if self._is_unsplit and (ours := re.fullmatch(r"(.*?),(\d+)(,.*)", cells[0])):
+            inside = ours[3].split(",")[1:]
+            shift = 0 if any(inside) else 1  # the answers are in that cell, or from column B on
+            cells = [ours[1].strip('"'), ours[2], *(inside if any(inside) else []), *cells[1:]]
         cells = cells + [""] * (self._width - len(cells))
         answers = {n: unguarded(cells[column]) for n, column in self._questions.items()}
-        letters = {n: _letters(column) for n, column in self._questions.items()}
+        letters = {n: _letters(column - shift) for n, column in self._questions.items()}
         student, sheet = joined(cells, self._student), joined(cells, self._sheet)
-        return Submission(student, sheet, answers, letters, place, any(cells[self._width :]))
+        saved = time if _TIME.fullmatch(time := joined(cells, self._saved)) else ""
+        return Submission(student, sheet, answers, letters, place, any(cells[self._width :]), saved)
 
 
-def _is_answers_header(cells: list[str]) -> bool:
+def _is_header(cells: list[str]) -> bool:
     has_questions = any(_QUESTION.fullmatch(folded(cell)) for cell in cells)
-    return bool(columns_headed(cells, _SHEET) and name_columns(cells) and has_questions)
+    is_split = not cells[-1].endswith(";")
+    return bool(
+        columns_headed(cells, _SHEET) and name_columns(cells) and has_questions and is_split
+    )
+
+
+def _is_unsplit(cells: list[str]) -> bool:
+    """Where Excel separates by semicolons, it opens our table with each row in the first cell."""
+    return len(cells) > 1 and not any(cells[1:]) and _is_header(cells[0].split(","))
 
 
 def _letters(column: int) -> str:

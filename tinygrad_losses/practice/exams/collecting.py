@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..._plumbing.text import listed
-from ...data.cells import folded
-from ..gradebook.tables import MOST_STUDENTS
+from ..gradebook.grades import is_output
+from ..gradebook.roster import MOST_STUDENTS
 from .answers import SUFFIXES, Submission, read_answers
 
 MOST_ROWS = 5 * MOST_STUDENTS  # some students hand in twice
@@ -34,38 +34,20 @@ def collect(paths: Sequence[Path], encoding: str, out: Path) -> tuple[list[Submi
     if not any(row.has_answers for row in rows):
         places = listed(map(str, paths), most=3)
         raise ValueError(" ".join([f"there are no answers in {places}.", *notes[:1]]))
-    return _without_copies(rows, notes), notes
+    return rows, notes
 
 
 def _files(paths: Sequence[Path], out: Path) -> list[tuple[Path, bool]]:
     """Each file once, and whether it was named. Hidden ones and our own output are passed over."""
-    ours = [out.resolve() / name for name in ("grades.csv", "report.html", "feedback")]
     files = {}
     for path in paths:
         if not path.exists():
             raise ValueError(f"there is no file or folder {path}")
-        if path.resolve() in ours:
-            raise ValueError(f"{path} would be overwritten; choose another --out")
+        if path.resolve() == out.resolve() / "grades.csv":
+            raise ValueError(f"{path} is where the grades go; choose another --out")
         for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
             is_hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
-            is_ours = any(map(file.resolve().is_relative_to, ours))
+            is_ours = file != path and is_output(file, out)
             if not (file.is_dir() or is_hidden or is_ours):
                 files[file.resolve()] = file, file == path
     return list(files.values())
-
-
-def _without_copies(rows: list[Submission], notes: list[str]) -> list[Submission]:
-    """An exact copy counts once. An empty row, as from the class list, gives way to a full one."""
-    answered = {(folded(row.student), row.number) for row in rows if row.has_answers}
-    kept: dict[object, Submission] = {}
-    for position, row in enumerate(rows):
-        if not row.has_answers and (folded(row.student), row.number) in answered:
-            continue
-        cells = tuple(cell for cell in sorted(row.cells.items()) if cell[1])
-        first = kept.setdefault((folded(row.student) or position, row.sheet, cells), row)
-        if first is not row and row.has_answers:
-            notes.append(
-                f"{row.student} appears twice with the same answers, and is graded once "
-                f"({first.place}; {row.place})."
-            )
-    return list(kept.values())

@@ -6,57 +6,39 @@ marker then settles.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from ..marking.judging import SHARE
 from ..marking.typed_numbers import numbers_in
-from ..sheets.quizzes import Quiz
+from ..sheets.worksheets import Worksheet
 from .answers import Submission
 
-SHARE, AMOUNT = 0.02, 0.002  # by which a number may miss
+AMOUNT = 0.002  # by which a number may miss, beside its share
 
 
 class Fitter:
-    """Compares rows with the exact answers of a quiz's first `count` sheets."""
+    """Compares rows with the exact answers of an exam's first `count` sheets."""
 
-    def __init__(self, quiz: Quiz, count: int) -> None:
-        self._quiz, self._count = quiz, count
-        self._exact: list[list[list[float]]] = []  # by sheet, and then by question
-
-    def fits(self, row: Submission, number: int) -> dict[int, bool]:
-        """For each question that the row answers, whether that is about right on this sheet."""
-        return {
-            question: _is_near(numbers_in(cell, len(exact)) or (), exact)
-            for question, exact in enumerate(self._sheets(number)[number - 1], start=1)
-            if (cell := row.cells.get(question))
-        }
-
-    def telling_fits(self, row: Submission, number: int) -> list[bool]:
-        """The same, without the questions that every sheet answers alike, like a gradient of 1."""
-        first, *others = self._sheets(3)[:3]
-        alike = {
-            i + 1
-            for i, exact in enumerate(first)
-            if others and all(sheet[i : i + 1] == [exact] for sheet in others)
-        }
-        return [fits for question, fits in self.fits(row, number).items() if question not in alike]
+    def __init__(self, sheets: Callable[[int], list[Worksheet]], count: int) -> None:
+        self._sheets, self._count = sheets, count
 
     def better_sheet(self, row: Submission, own: int | None) -> int | None:
         """The sheet that most answers fit, if they are several, and more than fit its own."""
-        given = sum(map(bool, row.cells.values()))
-        to_beat = max(sum(self.fits(row, own).values()) if own else 0, given // 3, 2)
+        given = len(row.answers)
+        to_beat = max(_fits(row, self._sheets(own)[-1]) if own else 0, given // 3, 2)
         if to_beat >= given:
             return None
-        numbers = range(1, len(self._sheets(self._count)[: self._count]) + 1)
-        fitting = {number: sum(self.fits(row, number).values()) for number in numbers}
-        best = max(fitting, key=fitting.__getitem__)
-        return best if fitting[best] > to_beat else None
+        fits = [_fits(row, sheet) for sheet in self._sheets(self._count)]
+        return fits.index(max(fits)) + 1 if max(fits) > to_beat else None
 
-    def _sheets(self, count: int) -> list[list[list[float]]]:
-        """The answers of at least this many sheets, if the topic has them."""
-        if len(self._exact) < count:
-            for sheet in self._quiz.at_most(count)[len(self._exact) :]:
-                self._exact.append([q.answer.ravel().tolist() for q in sheet.questions])
-        return self._exact
+
+def _fits(row: Submission, sheet: Worksheet) -> int:
+    """How many of the row's answers are about right on this sheet."""
+    return sum(
+        _is_near(numbers_in(cell, q.answer.size) or (), q.answer.ravel().tolist())
+        for n, q in enumerate(sheet.questions, start=1)
+        if (cell := row.cells.get(n))
+    )
 
 
 def _is_near(numbers: Sequence[float], exact: Sequence[float]) -> bool:

@@ -27,8 +27,8 @@ function quoted(cell) {
 document.getElementById("download").onclick = () => {
   const name = student.value.trim();
   if (!name) return report("Type your name first."), student.focus();
-  const header = ["student", "sheet", ...forms.map((_, i) => i + 1)];
-  const row = [name, sheet, ...forms.map(asCell)].map(quoted);
+  const header = ["student", "sheet", ...forms.map((_, i) => i + 1), "saved"];
+  const row = [name, sheet, ...forms.map(asCell), new Date().toISOString()].map(quoted);
   const file = `${topic}-${sheet}-${name.slice(0, 40).replace(/[^\p{L}\p{M}\p{N}]+/gu, "-")}.csv`;
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([`\ufeff${header}\r\n${row}\r\n`], { type: "text/csv" }));
@@ -39,12 +39,39 @@ document.getElementById("download").onclick = () => {
   report(`Hand in ${file} from your downloads. ${lacking.length ? gaps : "Every question has its numbers."}`);
 };
 
+// On a shared computer, each sitting has a key of its own. A tab remembers its sitting over a
+// reload. Any other is brought back only for someone who types its name.
+const sheetKey = keys.current;
+const resume = document.getElementById("resume");
+const newSitting = () => `${sheetKey} ${Date.now()}`;
+const isNamed = (texts) => (texts[0] ?? student.defaultValue).trim().toLowerCase() === student.value.trim().toLowerCase();
+
+function sit(key) {
+  keys.current = key;
+  withStorage(() => sessionStorage.setItem(sheetKey, key));
+  fill(stored() ?? []);
+  check();
+  report("");
+  offerEarlier();
+}
+
+function offerEarlier() {
+  const earlier = withStorage((storage) => Object.keys(storage).sort().findLast((key) => {
+    const texts = key.startsWith(sheetKey) && key !== keys.current && JSON.parse(storage.getItem(key));
+    return texts && isNamed(texts) && texts.slice(1).some(Boolean);
+  }));
+  resume.hidden = !earlier || !forms.every(isEmpty);
+  resume.onclick = () => sit(earlier);
+}
+
+document.getElementById("leave").onclick = () => (sit(newSitting()), scrollTo(0, 0));
+
 const UNKEPT = "This browser does not keep what you type. Download your answers before you close the page.";
 if (!withStorage((storage) => storage)) document.querySelector(".quiet").append(` ${UNKEPT}`);
-addEventListener("input", (event) => (save([event.target]), report("")));
+addEventListener("input", (event) => (save([event.target]), report(""), offerEarlier()));
 addEventListener("change", check);
 addEventListener("submit", (event) => {
   event.preventDefault();
   (inputs[inputs.indexOf(document.activeElement) + 1] ?? document.getElementById("download")).focus();
 });
-follow((texts) => (fill(texts), check()));
+sit(withStorage(() => sessionStorage.getItem(sheetKey)) ?? newSitting());

@@ -15,8 +15,11 @@ from ..gradebook.grades import Bar, Entry, Tally, count_causes, write_class
 from ..marking.marks import Marks
 from ..sheets.quizzes import Quiz
 from .collecting import collect
-from .grading import Gradebook, Result
-from .matching import Roster
+from .grading import Grader, Result
+from .matching import Seating, sheet_numbers
+from .record import find_record
+
+FEWEST_TO_REFUSE = 5  # rows; fewer may all have gone wrong in the first question
 
 
 def mark_class(
@@ -24,14 +27,35 @@ def mark_class(
     answers: Sequence[Path],
     roster: Sequence[str],
     count: int | None,
+    exam: Path | None,
     encoding: str,
     out: Path,
 ) -> tuple[str, list[str]]:
     """Write everything, whole or not at all. Returns a summary, and what is to be checked."""
     rows, notes = collect(answers, encoding, out)
-    gradebook = Gradebook(quiz, count)
+    if record := find_record(exam, answers, quiz):
+        sheets, seating = record.restored(quiz), Seating.as_recorded(roster, record.students)
+        grader = Grader(lambda count: sheets[:count], len(sheets))
+    else:
+        seating = Seating.by_order(roster, quiz.most, rows)
+        grader = Grader(
+            quiz.at_most, quiz.most if count is None else max(sheet_numbers(count, quiz.most))
+        )
+    misfits, tried = grader.misfits(rows)
+    is_another_exam = 3 * misfits > 2 * tried
+    if is_another_exam and tried >= FEWEST_TO_REFUSE and not record:
+        raise ValueError(
+            f"the answers do not fit topic {quiz.topic.name} with seed {quiz.seed}: {misfits} of "
+            f"{tried} rows make no use of their sheets' numbers. Use the topic and the seed that "
+            "set the exam, name its folder with --exam, and check the column of sheets"
+        )
+    if is_another_exam and tried > 1:
+        notes.append(
+            f"{misfits} of {tried} rows make no use of their sheets' numbers. Is this their exam?"
+        )
     with progress_bar() as bar:
-        results = gradebook.results(rows, Roster(roster), bar)
+        sitters = bar.track(seating.sitters(rows), description="Marking")
+        results = [grader.result(x, bool(record) and not is_another_exam) for x in sitters]
         entries = [_entry(result) for result in bar.track(results, description="Feedback")]
     graded = [(result, result.marks) for result in results if result.marks]
     slips = [marks.slip for _, marks in graded if marks.first_wrong]
@@ -48,13 +72,13 @@ def mark_class(
             count_causes(slips, "No slip could be named"),
         ),
     ]
-    notes = gradebook.notes + notes
-    return write_class(out, quiz.topic.title, entries, notes, tallies, _examples(graded))
+    job = f"{quiz.topic.name} {quiz.seed}"
+    return write_class(out, job, quiz.topic.title, entries, notes, tallies, _examples(graded))
 
 
 def _entry(result: Result) -> Entry:
     columns = {"sheet": result.sheet, "first_wrong": "", "slip": ""}
-    entry = Entry(result.student, columns, result.notes, result.place)
+    entry = Entry(result.sitter.name, columns, result.notes, result.place)
     if marks := result.marks:
         columns.update(first_wrong=marks.first_wrong or "", slip=marks.slip or "")
         entry.grade, entry.sheet = marks.grade, int(result.sheet)
@@ -65,7 +89,7 @@ def _entry(result: Result) -> Entry:
 def _feedback(result: Result, marks: Marks) -> str:
     assert result.worksheet
     feedback, given = marks._feedback(), result.worksheet._wording.numbers
-    title = f"{result.student}: {feedback.title()}" if result.student else feedback.title()
+    title = f"{result.sitter.name}: {feedback.title()}" if result.sitter.name else feedback.title()
     later = dict(feedback.sections(reveal=True))
     (verdicts,) = later.pop("Answers")
     numbered = [_numbered(n, row) for n, row in enumerate(verdicts.rows, start=1)]

@@ -11,20 +11,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._plumbing.files import write_files
+from ..._plumbing.folders import write_folder
 from ..._plumbing.pages import page
 from ..._plumbing.progress_bar import progress_bar
 from ..._plumbing.text import listed, number, plural
 from ...formulas.latex import prose
 from ...formulas.printer import as_text
 from ...views.working import documents
-from ..gradebook.file_names import leftovers, page_names
+from ..gradebook.file_names import page_names
 from ..gradebook.tables import as_csv
 from ..sheets.quizzes import Quiz
 from ..sheets.wording import Wording
 from ..sheets.worksheets import Worksheet
-from .answers import read_answers
 from .matching import sheet_numbers
+from .record import FILE, Record
 
 # The text lies where A4 and Letter overlap, so either can be printed on the other.
 LAYOUT = "a4paper, left=1.5cm, top=1.5cm, textwidth=18cm, textheight=24.9cm, headsep=3mm"
@@ -40,6 +40,12 @@ class Copy(NamedTuple):
     wording: Wording
 
     @property
+    def in_latex(self) -> str:
+        """The student's name, or nothing if pdflatex lacks one of its letters."""
+        name = prose(self.student)
+        return "" if "(U+" in name else name
+
+    @property
     def columns(self) -> int:
         """Of questions, on paper."""
         widest = max(prompt.shape[-1] if prompt.shape else 1 for prompt in self.wording.prompts)
@@ -51,10 +57,7 @@ def set_exam(quiz: Quiz, students: list[str], folder: Path) -> list[str]:
 
     A student's name is empty where there is no class list.
     """
-    table = folder / "tutors" / "answers.csv"
-    if table.exists() and not _is_empty(table):
-        raise ValueError(f"{table} has been filled in; move it, or choose another folder")
-    numbers = sheet_numbers(len(students))
+    numbers = sheet_numbers(len(students), quiz.most)
     sheets = quiz.sheets(max(numbers))
     with progress_bar() as bar:
         wordings = [sheet._wording for sheet in bar.track(sheets, description="Setting")]
@@ -64,27 +67,21 @@ def set_exam(quiz: Quiz, students: list[str], folder: Path) -> list[str]:
     ]
     files = {folder / "students" / name: x for name, x in _for_students(quiz, copies).items()}
     files |= {folder / "tutors" / name: x for name, x in _for_tutors(quiz, sheets, copies).items()}
-    write_files(files)
-    return _cautions(quiz, students) + leftovers(folder / "students", files)
+    seats = [*zip(students, numbers, strict=True)]
+    files[folder / "tutors" / FILE] = Record.of(quiz, seats).written()
+    return _cautions(quiz, copies) + write_folder(folder, files, outdates=["students/*.html"])
 
 
-def _is_empty(table: Path) -> bool:
-    try:
-        return not any(row.has_answers for row in read_answers(table, "utf-8"))
-    except ValueError:  # somebody has saved it in another form
-        return False
-
-
-def _cautions(quiz: Quiz, students: list[str]) -> list[str]:
-    notes = []
-    if not quiz.seed:
+def _cautions(quiz: Quiz, copies: list[Copy]) -> list[str]:
+    notes, students = quiz.cautions(), Counter(copy.student for copy in copies)
+    if not (quiz.seed or quiz.is_fixed):
         notes.append("Seed 0 is the default, so students can print these keys. Choose a --seed.")
-    if namesakes := [name for name, times in Counter(students).items() if name and times > 1]:
+    if namesakes := [name for name, times in students.items() if name and times > 1]:
         notes.append(f"Only their sheets tell apart the students called {listed(namesakes)}.")
-    if foreign := [name for name in students if "(U+" in prose(name)]:
+    if blank := [f"{x.student} (sheet {x.number})" for x in copies if x.student and not x.in_latex]:
         notes.append(
-            f"pdflatex lacks letters of {plural(len(foreign), 'name')} "
-            f"({listed(foreign, most=3)}), so print exam.html, and not exam.tex."
+            f"pdflatex cannot print {plural(len(blank), 'name')}, so exam.tex leaves the line for "
+            f"a pen: {listed(blank, most=10)}. exam.html prints them all."
         )
     return notes
 
@@ -112,7 +109,7 @@ def _storage_key(file: str, wording: Wording) -> str:
 
 def _name_line(copy: Copy) -> str:
     """A long sheet's later pages are headed with whose they are."""
-    title, name = prose(copy.title), prose(copy.student)
+    title, name = prose(copy.title), copy.in_latex
     return (
         r"\pagestyle{myheadings}\thispagestyle{empty}\setcounter{page}{1}"
         rf"\markright{{Sheet {copy.number}\quad {name}}}"
@@ -166,6 +163,7 @@ def _for_tutors(quiz: Quiz, sheets: list[Worksheet], copies: list[Copy]) -> dict
         "key-table.html": _page("table.html", title, headings=headings, rows=answers).encode(),
         "key-table.csv": as_csv([["sheet", *header], *answers]),
         "answers.csv": as_csv([["student", "sheet", *header], *empty]),
+        "answers-semicolons.csv": as_csv([["student", "sheet", *header], *empty], ";"),
     }
 
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Collection, Iterable
-from pathlib import Path
+from collections.abc import Iterable
 
-from ..._plumbing.text import Names, listed, plural
+from ..._plumbing.text import Names
 
 LONGEST = 40  # characters of a name, since a file's name holds 255 bytes
 
@@ -25,11 +24,3 @@ def page_names(students: Iterable[tuple[str, int | None]]) -> list[str]:
         suffix = taken.new(stem.casefold()).removeprefix(stem.casefold())
         files.append(f"{stem}{suffix}.html")
     return files
-
-
-def leftovers(folder: Path, written: Collection[Path]) -> list[str]:
-    """A note on the files that an earlier run left, which could be handed out by mistake."""
-    older = sorted(path.name for path in folder.glob("[!.]*") if path not in written)
-    if not older:
-        return []
-    return [f"{folder} also has {plural(len(older), 'file')} from before: {listed(older, most=3)}."]

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import json
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatch
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from ..._plumbing.files import write_files
+from ..._plumbing.folders import KEPT, write_folder
 from ..._plumbing.pages import page
 from ..._plumbing.text import plural
-from .file_names import leftovers, page_names
+from .file_names import page_names
+from .roster import plain_name
 from .tables import as_csv
+
+_OURS = ("grades.csv", "report.html", "feedback", KEPT.format("*"))
 
 Bar = tuple[str, str, float]  # a label, a count in words, and its length from 0 to 1
 
@@ -41,6 +47,7 @@ class Tally(NamedTuple):
 
 def write_class(
     out: Path,
+    job: str,
     title: str,
     entries: Sequence[Entry],
     notes: list[str],
@@ -49,13 +56,14 @@ def write_class(
 ) -> tuple[str, list[str]]:
     """Write everything, whole or not at all. Returns a summary, and what is to be checked.
 
-    `examples` has some HTML for each cause of a wrong answer.
+    `job` tells this exam or assignment from others. `examples` has some HTML for each cause of
+    a wrong answer.
     """
     graded = [entry for entry in entries if entry.grade is not None]
     grades = [entry.grade for entry in entries if entry.grade is not None]
     names = page_names((entry.student, entry.sheet) for entry in graded)
     pages = {out / "feedback" / n: entry.feedback for n, entry in zip(names, graded, strict=True)}
-    notes = notes + _notes(entries) + leftovers(out / "feedback", pages)
+    notes = notes + _notes(entries)
     summary = _summary(grades, len(entries))
     spread = Tally("The spread of grades", "How many students have each grade.", _spread(grades))
     pages[out / "report.html"] = page(
@@ -63,8 +71,32 @@ def write_class(
         tallies=[spread, *tallies] if grades else [], examples=examples,
     )  # fmt: skip
     files = {path: text.encode(errors="replace") for path, text in pages.items()}
-    write_files(files | {out / "grades.csv": _table(entries)})
-    return summary, notes
+    files[out / "grades.csv"] = _table(entries)
+    return summary, notes + _write(out, files, {job, *(plain_name(x.student) for x in graded)})
+
+
+def is_output(path: Path, out: Path) -> bool:
+    """Whether grading wrote this file, or put it aside."""
+    path, out = path.resolve(), out.resolve()
+    first = path.relative_to(out).parts[:1] if path.is_relative_to(out) else ()
+    return any(fnmatch(name, pattern) for name in first for pattern in _OURS)
+
+
+def _write(out: Path, files: dict[Path, bytes], job: set[str]) -> list[str]:
+    """A file is replaced only if it is as we wrote it for this job, and nobody's grade goes."""
+    log, facts = out / ".graded.json", sorted(_digest(x.encode(errors="replace")) for x in job)
+    try:
+        before = json.loads(log.read_bytes())
+        ours = before["files"] if {*before["job"]} <= {*facts} else []
+    except (OSError, ValueError, KeyError, TypeError):
+        ours = []
+    unchanged = {path for path in files if path.is_file() and _digest(path.read_bytes()) in ours}
+    now = json.dumps({"job": facts, "files": [*map(_digest, files.values())]}).encode()
+    return write_folder(out, files | {log: now}, ["feedback/*.html"], {log, *unchanged})
+
+
+def _digest(content: bytes) -> str:
+    return sha256(content).hexdigest()[:16]
 
 
 def count_causes(causes: Sequence[str | None], if_unnamed: str) -> list[Bar]:

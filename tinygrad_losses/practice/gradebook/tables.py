@@ -1,4 +1,4 @@
-"""A course's tables: the class list, columns of names, and what we write for a spreadsheet."""
+"""A course's tables: columns of names, and what we write for a spreadsheet."""
 
 from __future__ import annotations
 
@@ -11,45 +11,12 @@ from pathlib import Path
 from ...data.cells import folded
 from ...data.rows import Row, read_headed_rows
 
-MOST_STUDENTS = 2000
 _FORMULA = ("=", "+", "-", "@")  # how a cell starts that a spreadsheet would run
 # Headings, without their punctuation, the likeliest first.
 _NAME = ("name", "student name", "full name", "your name", "preferred name", "names", "姓名")
 _STUDENT = ("student", "students", "student id", "student number")
 _FIRST = ("first name", "firstname", "first name s", "given name", "given names", "forename")
 _LAST = ("last name", "lastname", "family name", "surname", "surname s")
-
-
-def read_roster(path: Path, encoding: str) -> list[str]:
-    """The names in a class list: a table with a column for them, or one name to a line."""
-    rows = rows_of(path, encoding, lambda cells: bool(name_columns(cells)))
-    headers = [i for i, (_, cells) in enumerate(rows) if name_columns(cells)]
-    # A title such as "Students" may stand above a header of several columns.
-    start = min(headers, key=lambda i: sum(map(bool, rows[i][1])) == 1, default=None)
-    if start is None:
-        names = [_bare_name(path, row) for row in rows]
-    else:
-        columns = name_columns(rows[start][1])
-        names = [joined(cells, columns) for _, cells in rows[start + 1 :]]
-        if "" in names:
-            row = rows[start + 1 + names.index("")][0]
-            raise ValueError(f"{path}, row {row} has no name; add one, or delete the row")
-        names = [name for name in names if name != "Points Possible"]  # a row that Canvas adds
-    if not 1 <= len(names) <= MOST_STUDENTS:
-        raise ValueError(f"{path} has {len(names):,} names; a class has 1 to {MOST_STUDENTS:,}")
-    return names
-
-
-def _bare_name(path: Path, row: Row) -> str:
-    """With no header, "Lovelace, Ada" is a name, but "17,Ada,Lovelace" could be anything."""
-    number, cells = row
-    name = "\t".join(filter(None, cells)).rstrip(",;")
-    if re.search(r"[\t;|]|,.*[,@\d]|[@\d].*,", name):
-        raise ValueError(
-            f"{path}, row {number} has several columns, and none is known to hold the names; "
-            'head that one "name", or two of them "first name" and "last name"'
-        )
-    return unguarded(name)
 
 
 def rows_of(path: Path, encoding: str, is_header: Callable[[list[str]], bool]) -> list[Row]:
@@ -76,10 +43,10 @@ def joined(cells: list[str], columns: list[int]) -> str:
     return " ".join(unguarded(cells[i]) for i in columns if i < len(cells) and cells[i])
 
 
-def as_csv(rows: Iterable[Iterable[str | float]]) -> bytes:
+def as_csv(rows: Iterable[Iterable[str | float]], separator: str = ",") -> bytes:
     """Excel needs the byte order mark to read UTF-8, and an apostrophe to leave a formula alone."""
     text = io.StringIO()
-    csv.writer(text).writerows(
+    csv.writer(text, delimiter=separator).writerows(
         [
             f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA) else cell
             for cell in row

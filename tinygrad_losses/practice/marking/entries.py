@@ -14,7 +14,7 @@ from ...engine.graph import Node
 from ...engine.operands import operand, unwrapped
 from ...views.trace import Trace
 from .attempts import Key, Kind
-from .typed_numbers import numbers_in
+from .typed_numbers import numbers_in, why_unread
 
 Entries = dict[Key, np.ndarray | str]  # the numbers, or the reason why there are none
 
@@ -56,6 +56,8 @@ def in_order(trace: Trace, keys: Iterable[Key]) -> list[Key]:
 def _read(answer: Any, shape: tuple[int, ...]) -> np.ndarray | str:
     if isinstance(answer, str) and (typed := numbers_in(answer, math.prod(shape))):
         return _shaped(np.array(typed), shape)
+    if isinstance(answer, str) and (reason := why_unread(answer)):
+        return reason
     try:
         numbers: Any = operand(answer)
     except (TypeError, ValueError):

@@ -10,17 +10,19 @@ import numpy as np
 from ..._plumbing.text import listed, plural
 from ...engine.graph import Node
 from ...formulas.printer import as_text
-from ...formulas.tree import array
+from ...formulas.tree import Formula, array
 from ...views.folding import Folding
 from ...views.working.documents import Passage, Row, Sections
 from ...views.working.glossary import Glossary
 from ...views.working.solution import Solution
-from .attempts import Key, Kind
+from .attempts import Key, Kind, Numbers
 from .entries import Entries
-from .judging import Judge, Verdict
+from .judging import SHARE, Judge, Verdict
 from .significant_figures import FIGURES, IN_WORDS
 from .slip_advice import LESSONS
 from .slips import Slip
+
+WITHHELD = "wrong: it follows from your answers, but too few of those use the numbers given"
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Answer:
 
 
 def reason_against(
-    entry: np.ndarray | str, shape: tuple[int, ...], verdict: Verdict | None, figures: int
+    entry: np.ndarray | str, shape: tuple[int, ...], verdict: Verdict | None, judge: Judge
 ) -> str:
     """Why an entry is not right, without giving the answer away."""
     if isinstance(entry, str):
@@ -46,7 +48,7 @@ def reason_against(
     if verdict is None:
         return f"wrong, since it has shape {entry.shape}, but it needs the tensor's own, {shape}"
     if verdict.close:
-        return f"close: give {IN_WORDS[figures]} figures"
+        return f"close: give {IN_WORDS[judge.figures_to_keep]} figures"
     if entry.size == 1:
         return "wrong"
     if verdict.wrong.all():
@@ -63,12 +65,13 @@ def reason_against(
 
 @dataclass
 class Feedback:
-    """The text of some marks. `slips` are those that fit the first wrong answer."""
+    """The text of some marks. `leads` are where the entries lead; `slips` fit the first error."""
 
     judge: Judge
     entries: Entries
     answers: dict[Key, Answer]
     questions: set[Key]
+    leads: Numbers
     slips: list[Slip]
     is_close: bool
 
@@ -80,7 +83,7 @@ class Feedback:
         return f"{title}: all right" if all(a.right for a in self.answers.values()) else title
 
     def sections(self, reveal: bool) -> Sections:
-        rows = [self._verdict(key) for key in self.judge.blanks]
+        rows = [self._verdict(key, reveal) for key in self.judge.blanks]
         sections = {"Answers": [Passage("In the order of the two passes", rows + self._caution())]}
         first = next((key for key, answer in self.answers.items() if not answer.right), None)
         if first is not None:
@@ -95,14 +98,24 @@ class Feedback:
     def _folding(self) -> Folding:
         return Folding(self.judge.trace, "named", [x for _, x in self.judge.blanks])
 
-    def _verdict(self, key: Key) -> Row:
-        if (answer := self.answers.get(key)) is None:
-            verdict = "not answered"
-        elif answer.earns:
-            verdict = "right" if answer.right else "follows from an earlier error"
-        else:
-            verdict = answer.reason
-        return Row(key[0], (f"{self.judge.trace.names[key[1]]}: {verdict}",))
+    def _verdict(self, key: Key, reveal: bool) -> Row:
+        name, answer = self.judge.trace.names[key[1]], self.answers.get(key)
+        if answer and answer.earns:
+            verdict = (
+                "right" if answer.right else "follows from an earlier error, and earns its mark"
+            )
+            return Row(key[0], (f"{name}: {verdict}",))
+        verdict = f"{name}: {answer.reason if answer else 'not answered'}"
+        if not (reveal and answer):
+            return Row(key[0], (verdict,))
+        entry, exact, lead = self.entries[key], self.judge.exact[key], self.leads[key]
+        pieces: list[str | Formula] = [f"{verdict}. The right answer is", array(exact)]
+        if isinstance(entry, np.ndarray):
+            pieces[:1] = f"{verdict}. You gave", array(entry), "and the right answer is"
+        is_own = np.isfinite(lead).all() and not np.allclose(lead, exact, SHARE, 0)
+        if is_own and answer.reason != WITHHELD:
+            pieces += "while your earlier answers lead to", array(lead)
+        return Row(key[0], tuple(pieces))
 
     def _caution(self) -> list[Row]:
         judge = self.judge

@@ -1,4 +1,4 @@
-// The rules of judging.py and diagnosis.py, applied to the tables that page_data.py computed.
+// The rules of judging.py and slip_search.py, applied to the tables that page_data.py computed.
 // `entries` has an array of numbers for each question, or null where there is none.
 
 const unit = (x, figures) => (x ? 10 ** (Math.floor(Math.log10(Math.abs(x))) - figures + 1) : 0);
@@ -22,25 +22,19 @@ function shortfall(x) {
   return Math.max(oneShort, x && Number(x.toFixed(figures)) === x ? 0.5 / 10 ** figures : 0);
 }
 
-function widthAround(centre, question, i, entry, hasGaps, kept) {
-  const [noise, carried] = [question.noise[i], question.carried[i]];
-  let margin = hasGaps ? carried : question.stepAndInputs[i];
-  if (margin <= noise && !isRounded(centre, marking.figures)) margin = carried;
-  const share = figuresIn(entry) <= marking.longestByHand ? marking.widest : marking.widestForCode;
-  const isShort = figuresIn(entry) < marking.figures && !kept;
-  if (isShort && margin > marking.tooWide * Math.abs(centre)) margin = marking.widestIfShort * Math.abs(centre);
-  margin = Math.abs(question.exact[i]) < noise ? carried : Math.min(margin, share * Math.abs(centre));
-  return Math.max(margin, unit(centre, marking.figures) / 2) + noise;
+function tolerance(centre, isExact) {
+  const { figures, share, longestByHand } = marking;
+  const usual = Math.max(share * Math.abs(centre), unit(centre, figures) / 2);
+  if (!isExact || !isRounded(centre, longestByHand)) return usual;
+  return isRounded(centre, figures) ? 0 : Math.min(0.99 * unit(centre, figures), usual);
 }
 
-function verdictOn(entry, lead, question, hasGaps, kept) {
+function verdictOn(entry, lead, question) {
   const misses = (extra) =>
     entry.map((x, i) => {
-      const width = (centre) => widthAround(centre, question, i, entry, hasGaps, kept);
-      let step = kept ? question.step[i] * 10 ** (marking.figures - kept) : 0;
-      step = Math.min(step, (hasGaps ? Math.abs(lead[i]) : Math.max(...lead.map(Math.abs))) / 2);
-      const nearLead = within(x, lead[i], Math.max(width(lead[i]), step) + extra(x));
-      return !nearLead && !within(x, question.exact[i], width(question.exact[i]) + extra(x));
+      const isNear = (centre) => within(x, centre, tolerance(centre, question.isExact[i]) + question.slack[i] + extra(x));
+      const isByHand = question.digits.some((digits) => within(x, digits[i], 1e-9 * Math.abs(digits[i])));
+      return !(isNear(question.exact[i]) || isNear(lead[i]) || isByHand);
     });
   const wrong = misses(() => 0);
   const right = !wrong.includes(true);
@@ -50,17 +44,11 @@ function verdictOn(entry, lead, question, hasGaps, kept) {
 // One pass, which goes on from each entry that is right.
 function verdictsOn(entries) {
   const shifts = []; // for each question, how far the numbers that go on are from the exact ones
-  let [hasGaps, kept] = [false, null];
   return marking.questions.map((question, k) => {
     const [entry, lead] = [entries[k], [...question.exact]];
     for (const [i, source, cell, slope] of question.slopes) lead[i] += slope * shifts[source][cell];
-    const verdict = entry && verdictOn(entry, lead, question, hasGaps, kept);
+    const verdict = entry && verdictOn(entry, lead, question);
     shifts.push((verdict?.right ? entry : lead).map((x, i) => x - question.exact[i]));
-    const isWithin = (share) => question.exact.every((x, i) => within(entry[i], x, share * Math.abs(x)));
-    if (!entry) hasGaps = true;
-    else if (isWithin(marking.widest) && !isWithin(1e-9)) {
-      kept = Math.min(kept ?? marking.mostFigures, Math.max(figuresIn(entry), marking.figures));
-    }
     return verdict;
   });
 }

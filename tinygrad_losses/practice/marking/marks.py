@@ -18,7 +18,8 @@ from ...views.working import documents
 from .attempts import Key
 from .descent import gradient_op
 from .entries import Entries, read_entries
-from .feedback import Answer, Feedback, reason_against
+from .feedback import WITHHELD, Answer, Feedback, reason_against
+from .follow_through import FollowThrough
 from .judging import Judge
 from .significant_figures import FIGURES
 from .slip_search import Diagnoser, Finding
@@ -86,12 +87,14 @@ class Marks:
     @cached_property
     def answers(self) -> list[Answer]:
         """How each answer fared, in the order of the work."""
-        answers = []
+        answers, later = [], self._wrong - {self._first}
         for key, entry in self._entries.items():
-            right = key not in self._wrong
-            earns = right or key in self._following
-            verdict, figures = self._verdicts.get(key), self._judge.figures
-            reason = "" if earns else reason_against(entry, key[1].shape, verdict, figures)
+            right, is_later, reason = key not in self._wrong, key in later, ""
+            earns = right or (is_later and key in self._follow_through.earning)
+            if is_later and key in self._follow_through.withheld:
+                reason = WITHHELD
+            elif not earns:
+                reason = reason_against(entry, key[1].shape, self._verdicts.get(key), self._judge)
             answers.append(Answer(self._judge.trace.names[key[1]], key[0], right, earns, reason))
         return answers
 
@@ -136,16 +139,14 @@ class Marks:
         return self._diagnoser.find(self._arrays, self._wrong)
 
     @cached_property
-    def _following(self) -> set[Key]:
-        """The wrong answers that only carry on an earlier error."""
-        if not (later := self._wrong - {self._first}):
-            return set()
-        follows = self._judge.following(self._usable, self._wrong)
-        if not follows >= later:  # one slip in a line that is not asked for may spoil several
-            follows |= {key for key in self._finding.explained if self._arrays[key].any()}
-        return follows & later
+    def _follow_through(self) -> FollowThrough:
+        explained = self._finding.explained & self._usable.keys()
+        return FollowThrough(self._judge, self._usable, self._wrong, explained)
 
     def _feedback(self) -> Feedback:
         answers = dict(zip(self._entries, self.answers, strict=True))
-        slips = self._finding.slips
-        return Feedback(self._judge, self._entries, answers, self._questions, slips, self._is_close)
+        leads = self._follow_through.leads if len(self._wrong) > 1 else self._judge.exact
+        slips, is_close = self._finding.slips, self._is_close
+        return Feedback(
+            self._judge, self._entries, answers, self._questions, leads, slips, is_close
+        )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 FIGURES = 3  # what a pencil keeps
+LONGEST_BY_HAND = 6  # a longer number comes from a program or a calculator
 MOST_FIGURES = 12  # a float has about 16, and arithmetic spoils the last few
 IN_WORDS = "no one two three four five six seven eight nine ten eleven twelve".split()
 

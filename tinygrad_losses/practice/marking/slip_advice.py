@@ -32,6 +32,9 @@ LESSONS = {
     "uphill step": "A gradient points uphill, so a step of descent subtracts it.",
     "missing rate": "A step of descent is the gradient times the learning rate.",
     "missing bias": "A bias is added after the product, to every sample.",
+    "missing term": "Every term of a loss counts, weight decay too: in its value, and in the "
+    "gradient of each tensor that the term uses.",
+    "wrong exponential": "A softmax raises e to each logit, and divides by the sum of those.",
     "sum for mean": "A mean is the sum divided by the number of its terms.",
     "log base": "Unless it shows another base, log is the natural logarithm: ln on a calculator.",
 }

@@ -11,8 +11,8 @@ import numpy as np
 
 from ...engine.graph import Node
 from .attempts import Key, Numbers, or_undefined, rework
-from .judging import LONGEST_BY_HAND, Judge
-from .significant_figures import FIGURES, figures_in, is_rounded, unit, within
+from .judging import Judge
+from .significant_figures import FIGURES, LONGEST_BY_HAND, figures_in, is_rounded, unit, within
 from .slips import Slip, backward_slips, forward_slips
 
 MOST_TRIED = 40  # slips, since each needs a pass of its own
@@ -78,7 +78,7 @@ class Diagnoser:
             self._outcomes[slip] = {
                 key: self._outcome(key, x) for key in judge.blanks
                 if (x := numbers[key]).shape != key[1].shape
-                or not within(x, judge.exact[key], judge.noise[key]).all()
+                or not within(x, judge.exact[key], judge.rounding.noise[key]).all()
             }  # fmt: skip
         return self._outcomes[slip]
 
@@ -87,13 +87,13 @@ class Diagnoser:
         loose = LOOSE * 10.0 ** min(FIGURES - judge.figures, 0)
         rounding = np.where(is_rounded(x, judge.figures), 0, loose * np.abs(x))
         if x.shape == exact.shape:  # the margin grows with the number that it is for
-            growth = np.where(np.abs(exact) > judge.noise[key], np.abs(x / exact), 1)
-            rounding += judge.margins.carried[key] * np.maximum(growth, 1)
+            growth = np.where(np.abs(exact) > judge.rounding.noise[key], np.abs(x / exact), 1)
+            rounding += judge.rounding.reach[key] * np.maximum(growth, 1)
             rounding = np.minimum(rounding, LOOSEST * np.abs(x - exact).max() + loose * largest)
         else:
             rounding += loose * largest
         rounding = np.minimum(rounding, largest / 2)  # or 0 would fit any slip that gives little
-        by_code = np.full(x.shape, 1e-6 * largest + np.max(judge.noise[key], initial=0))
+        by_code = np.full(x.shape, 1e-6 * largest + np.max(judge.rounding.noise[key], initial=0))
         return Outcome(x, rounding + unit(x, judge.figures) / 2, by_code)
 
     def _likely(self, first: Key, entry: np.ndarray, right: set[Key]) -> list[Slip]:

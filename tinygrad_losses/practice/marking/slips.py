@@ -17,7 +17,7 @@ from ...engine.ops import elementwise, terms
 from ...engine.ops.arithmetic import add, multiply, negate, subtract
 from ...engine.ops.arrays import reverse_op
 from ...engine.ops.reductions import MATRIX_PRODUCTS, mean_op, vector_vector
-from ...engine.ops.softmax import log_softmax_op, logsumexp_op
+from ...engine.ops.softmax import log_softmax_op, logsumexp_op, softmax_op
 from ...formulas import operations
 from ...formulas.evaluation import simplified
 from ...formulas.printer import as_text
@@ -257,12 +257,12 @@ def forward_slips(trace: Trace) -> Iterator[Slip]:
         yield Slip("missing rate", "worked out without the rate", values=values)
     for node in trace.operations:
         origin = node.origin
-        may_have_bias = origin.op in (add, subtract) and node not in new_weights
-        for position, x in enumerate(origin.inputs if may_have_bias else ()):
-            is_given = not isinstance(x, Node) or x.is_leaf
-            if is_given and (origin.op is add or getattr(x, "requires_grad", False)):
-                values = {node: wrong.input_times(position, 0)}
-                yield Slip("missing bias", "worked out without its bias", values=values)
+        if origin.op in (add, subtract) and node not in new_weights:
+            yield from _of_terms(node)
+        if origin.op is negate:
+            yield from _with_its_gradient("sign", "worked out without its minus", node, 0, -1)
+        if origin.op in (softmax_op, log_softmax_op):
+            yield from _of_exponentials(node)
         if origin.op is mean_op and (count := origin.seen[0].size / max(node.size, 1)) > 1:
             values = {node: wrong.result_times(count)}
             for steps in ({}, {(node, 0): wrong.times(count)}):
@@ -277,6 +277,49 @@ def forward_slips(trace: Trace) -> Iterator[Slip]:
     for op, base in _OTHER_LOGARITHMS.items():
         others = [x for x in trace.operations if x.origin.op is op]
         yield from _of_base(others, math.log(base), "natural logarithms")
+
+
+def _of_terms(node: Node) -> Iterator[Slip]:
+    """The slips at a sum or a difference."""
+    origin = node.origin
+    for position, x in enumerate(origin.inputs):
+        if isinstance(x, Node) and not x.is_leaf:
+            other = origin.inputs[1 - position]
+            if isinstance(other, Node) and not other.is_leaf:
+                what = f"worked out without its {('first', 'second')[position]} term"
+                yield from _with_its_gradient("missing term", what, node, position, 0)
+        elif origin.op is add or getattr(x, "requires_grad", False):
+            values = {node: wrong.input_times(position, 0)}
+            yield Slip("missing bias", "worked out without its bias", values=values)
+    if origin.op is subtract:
+        yield from _with_its_gradient("sign", "worked out with a plus", node, 1, -1)
+        yield Slip("sign", "worked out the other way round", values={node: wrong.result_times(-1)})
+
+
+def _with_its_gradient(
+    kind: str, what: str, node: Node, position: int, factor: float
+) -> Iterator[Slip]:
+    """An input is off by a factor. One who has misread the formula goes back through that too."""
+    values = {node: wrong.input_times(position, factor)}
+    yield Slip(kind, what, values=values)
+    yield Slip(kind, what, {(node, position): wrong.times(factor)}, values)
+
+
+def _of_exponentials(node: Node) -> Iterator[Slip]:
+    """The slips in a softmax's first line."""
+    x = node.origin.seen[0]
+    for what, how in [
+        ("worked out with no exponentials", wrong.without_exp),
+        ("worked out with powers of 10", wrong.input_times(0, math.log(10))),
+    ]:
+        yield Slip("wrong exponential", what, values={node: how})
+    yield Slip("sign", "worked out with exp(-x)", values={node: wrong.input_times(0, -1)})
+    for place in np.argwhere(x < 0)[:3]:
+        signs = np.ones(x.shape)
+        signs[tuple(place)] = -1
+        yield Slip(
+            "sign", "worked out with a minus lost", values={node: wrong.input_times(0, signs)}
+        )
 
 
 def _of_base(logarithms: list[Node], factor: float, what: str) -> Iterator[Slip]:

@@ -38,8 +38,14 @@ def result_times(factor: float) -> Forward:
     return lambda origin: factor * result_of(origin)
 
 
-def input_times(position: int, factor: float) -> Forward:
+def input_times(position: int, factor: float | np.ndarray) -> Forward:
     return lambda origin: _at(origin, position, factor * origin.seen[position]).result
+
+
+def without_exp(origin: Origin) -> np.ndarray:
+    """x / sum(x) for a softmax."""
+    shares = origin.seen[0] / origin.seen[0].sum(axis=-1, keepdims=True)
+    return np.asarray(shares if origin.op is softmax_op else np.log(shares))
 
 
 def result_across(origin: Origin) -> np.ndarray:

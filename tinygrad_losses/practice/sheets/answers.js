@@ -6,11 +6,24 @@ const cellsOf = (form) => [...form.querySelectorAll("input")];
 const isFilled = (form) => cellsOf(form).every((cell) => cell.value.trim());
 const unreadIn = (form) => cellsOf(form).find((cell) => !Number.isFinite(read(cell.value)));
 
+// As in typed_numbers.py.
+const TERM = String.raw`[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?(?:\^[-+]?\d+)?(?:\*10\^[-+]?\d+)?`;
+
+function term(text) {
+  const powers = text.replace(/^[-+]/, "").split("*").map((factor) => factor.split("^"));
+  return powers.reduce((x, [base, exponent = 1]) => x * base ** exponent, text[0] === "-" ? -1 : 1);
+}
+
 function read(text) {
-  const plain = text.normalize("NFKC").replace(/[−–—]/g, "-").replace(/,/g, ".");
-  const parts = plain.split(/[/⁄]/).map((part) => part.trim().replace(/^- /, "-"));
-  if (parts.length > 2 || !parts.every((part) => /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(part))) return NaN;
-  return Number(parts[0]) / Number(parts[1] ?? 1);
+  const plain = text
+    .replace(/[⁺⁻⁰¹²³⁴-⁹]+/g, "^$&").replace(/(\d)([¼-¾⅐-⅞])/g, "$1 $2")
+    .normalize("NFKC").toLowerCase().replaceAll("**", "^").replace(/\^\s*[({]([^)}]*)[)}]/g, "^$1")
+    .replace(/[−–—]/g, "-").replace(/[×x·⋅]/g, "*").replaceAll("⁄", "/").replaceAll(",", ".")
+    .replace(/^[\s≈~=]+/, "").replace(/^- /, "-").replace(/\s*([/*^])\s*/g, "$1").trim();
+  const mixed = plain.match(/^([-+]?)(\d+)\s+(\d+)\/(\d+)$/);
+  if (mixed) return `${mixed[1]}1` * (Number(mixed[2]) + mixed[3] / mixed[4]);
+  const parts = plain.match(`^(${TERM})(?:/(${TERM}))?$`);
+  return parts ? term(parts[1]) / term(parts[2] ?? "1") : NaN;
 }
 
 // A browser may forbid storage, as in a notebook's frame.

@@ -8,40 +8,32 @@ from typing import Any
 import numpy as np
 
 from ..marking.attempts import Key, rework
-from ..marking.judging import (
-    LONGEST_BY_HAND,
-    TOO_WIDE,
-    WIDEST,
-    WIDEST_FOR_CODE,
-    WIDEST_IF_SHORT,
-    Judge,
-)
-from ..marking.significant_figures import IN_WORDS, MOST_FIGURES
+from ..marking.judging import Judge
+from ..marking.significant_figures import IN_WORDS, LONGEST_BY_HAND, MOST_FIGURES
 from ..marking.slip_advice import LESSONS
 from ..marking.slip_search import Diagnoser, Outcome
 
 
 def marking_tables(diagnoser: Diagnoser) -> dict[str, Any]:
-    """Each answer with its margins, and the wrong answers that each slip would give."""
+    """Each answer with what it is allowed, and the wrong answers that each slip would give."""
     judge, slopes = diagnoser.judge, _slopes(diagnoser.judge)
     questions = [
         {
             "kind": key[0],
             "exact": judge.exact[key].ravel().tolist(),
-            "noise": _listed(judge.noise[key]),
-            "step": _listed(judge.margins.step[key]),
-            "stepAndInputs": _listed(judge.margins.step_and_inputs[key]),
-            "carried": _listed(judge.margins.carried[key]),
+            "slack": _listed(judge.slack(key, judge.rounding)),
+            "isExact": judge.exact_arithmetic[key].ravel().tolist(),
+            "digits": [
+                *dict.fromkeys(tuple(_listed(x)) for x in judge.very_digits(key, judge.rounding))
+            ],
             "slopes": slopes[key],
         }
         for key in judge.blanks
     ]
     return {
         "questions": questions, "slips": _slips(diagnoser), "lessons": LESSONS,
-        "figures": judge.figures, "figuresInWords": IN_WORDS[judge.figures],
-        "mostFigures": MOST_FIGURES, "longestByHand": LONGEST_BY_HAND,
-        "widest": WIDEST, "widestForCode": WIDEST_FOR_CODE,
-        "widestIfShort": WIDEST_IF_SHORT, "tooWide": TOO_WIDE,
+        "figures": judge.figures, "figuresInWords": IN_WORDS[judge.figures_to_keep],
+        "mostFigures": MOST_FIGURES, "longestByHand": LONGEST_BY_HAND, "share": judge.share,
     }  # fmt: skip
 
 

@@ -5,15 +5,15 @@ A seed's sheets are on paper, so which draws are kept here must never change.
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from ..._plumbing.files import write_files
-from ..._plumbing.text import plural
+from ..._plumbing.folders import write_folder
+from ..._plumbing.text import listed, plural
 from ...engine.graph import Node
 from ...engine.operands import unwrapped
 from ...views.folding import Folding
@@ -54,7 +54,8 @@ class Quiz:
         if seed < 0:
             raise ValueError(f"a seed is a whole number from 0, not {seed}")
         self.topic, self.seed = topic, seed
-        self._rng, self._must_show = np.random.default_rng(seed), _slips_to_show(topic)
+        self._rng, self.is_fixed = np.random.default_rng(seed), self._draws_nothing()
+        self.most = 1 if self.is_fixed else MOST_SHEETS  # different ones
         self._sheets: list[Worksheet] = []
         self._faults: dict[bytes, str] = {}  # why each draw so far would be refused next time
         self._refusals: Counter[str] = Counter()  # the faults of the draws since the last sheet
@@ -63,6 +64,8 @@ class Quiz:
         """The first `count`, or an error that says why the topic has fewer."""
         if not 1 <= count <= MOST_SHEETS:
             raise ValueError(f"count is from 1 to {MOST_SHEETS}, not {count}")
+        if self.is_fixed:
+            return self.at_most(1) * count
         if len(sheets := self.at_most(count)) < count:
             ((reason, times),) = self._refusals.most_common(1)
             raise ValueError(
@@ -73,31 +76,69 @@ class Quiz:
 
     def at_most(self, count: int) -> list[Worksheet]:
         """The first `count`, or as many as the topic has."""
-        while len(self._sheets) < count and self._refusals.total() < PATIENCE:
-            folding = _drawn(self.topic, self._rng)
+        while len(self._sheets) < min(count, self.most) and self._refusals.total() < PATIENCE:
+            folding = self.drawn(self._rng)
             numbers = _numbers(folding.trace)
             if fault := self._faults.get(numbers) or self._fault_in(folding):
                 self._faults[numbers] = fault
                 self._refusals[fault] += 1
             else:
-                title = f"{self.topic.title}, sheet {len(self._sheets) + 1} of set {self.seed}"
-                self._sheets.append(Worksheet(folding, title))
+                self._sheets.append(Worksheet(folding, self.title(len(self._sheets) + 1)))
                 self._faults[numbers] = "an earlier sheet came again; draw from more numbers"
                 self._refusals.clear()
         return self._sheets[:count]
 
-    def save(self, count: int, folder: str | os.PathLike[str]) -> None:
-        """Write each sheet and its key in every format: all of them, or none."""
+    def title(self, number: int) -> str:
+        return f"{self.topic.title}, sheet {number} of set {self.seed}"
+
+    def drawn(self, rng: np.random.Generator) -> Folding:
+        """One draw of the topic, whether or not it would make a good sheet."""
+        return _drawn(self.topic, rng)
+
+    def save(self, count: int, folder: Path) -> list[str]:
+        """Write each sheet and its key in every format, and return what the user should know."""
         files = {}
         for number, sheet in enumerate(self.sheets(count), start=1):
             for format in FORMATS:
                 name = f"{self.topic.name}-{number:02}"
-                files[Path(folder, f"{name}.{format}")] = sheet.written(format).encode()
-                files[Path(folder, f"{name}-key.{format}")] = sheet.written(format, True).encode()
-        write_files(files)
+                files[folder / f"{name}.{format}"] = sheet.written(format).encode()
+                files[folder / f"{name}-key.{format}"] = sheet.written(format, True).encode()
+        return self.cautions() + write_folder(folder, files)
+
+    def cautions(self) -> list[str]:
+        """What a fixed problem cannot show."""
+        if not self.is_fixed:
+            return []
+        trace = self.sheets(1)[0]._trace
+        notes = [f"{self.topic.name} draws no numbers, so all get one sheet and can copy from it."]
+        slips = [*_live_slips(self.topic, trace)]
+        if hidden := sorted({f'"{slip.kind}"' for slip in slips if not _shows(trace, slip)}):
+            notes.append(
+                f"With its numbers, a slip of these kinds can change every input's gradient by "
+                f"under 5%, and so go unseen: {listed(hidden, most=len(hidden))}."
+            )
+        if not _has_short_givens(trace):
+            notes.append("Its givens are printed to four figures, but the key uses them all.")
+        if _is_on_a_kink(trace):
+            notes.append("A number lies on a kink or a tie, where the key follows one convention.")
+        return notes
+
+    @cached_property
+    def _must_show(self) -> Callable[[Trace], Iterator[Slip]]:
+        return _slips_to_show(self.topic)
 
     def _fault_in(self, folding: Folding) -> str:
-        return _why_unkind(folding) or _why_lucky(folding.trace, self._must_show)
+        if self.is_fixed:  # a lecturer's own problem is set as it is given
+            return ""
+        must_show = self._must_show  # whose trials refuse a topic that no numbers would mend
+        return _why_unkind(folding) or _why_lucky(folding.trace, must_show)
+
+    def _draws_nothing(self) -> bool:
+        generators = [np.random.default_rng(seed) for seed in (0, 0, 1)]
+        first, again, other = map(self.drawn, generators)
+        _check_repeats(self.topic, first, again)
+        is_untouched = generators[2].random() == np.random.default_rng(1).random()
+        return is_untouched and _numbers(first.trace) == _numbers(other.trace)
 
 
 def _drawn(topic: Topic, rng: np.random.Generator) -> Folding:
@@ -105,7 +146,20 @@ def _drawn(topic: Topic, rng: np.random.Generator) -> Folding:
         raise ValueError(f"{topic.name} returned {type(loss).__name__}; return the loss, a Tensor")
     while not topic.suits(loss):
         loss = topic.draw(rng)
+    return folded(loss)
+
+
+def folded(loss: Node) -> Folding:
+    """The graph as a quiz asks it: by its named tensors."""
     return Folding(traced(loss, Variables(look=False)), "named")
+
+
+def _check_repeats(topic: Topic, first: Folding, again: Folding) -> None:
+    if _numbers(first.trace) != _numbers(again.trace):
+        raise ValueError(
+            f"{topic.name} gave two different losses from one seed, so its sheets could not "
+            "be marked; draw every number from the generator that it is given"
+        )
 
 
 def _numbers(trace: Trace) -> bytes:
@@ -120,10 +174,7 @@ def _numbers(trace: Trace) -> bytes:
 def _why_unkind(folding: Folding) -> str:
     """What makes these numbers unfit for a pencil, with the fix. It is empty if nothing does."""
     trace = folding.trace
-    givens = [trace.values[x] for x in trace.nodes if x.is_leaf]
-    givens += [node.origin.seen[position] for node, position in trace.constants]
-    as_written = (x.astype(str).astype(float) for x in givens if x.dtype.kind == "f")
-    if not all(is_rounded(x, 4).all() for x in as_written):
+    if not _has_short_givens(trace):
         return "a given had more than four figures; use rng.integers or rng.choice, or round"
     arrays = [*trace.values.values(), *trace.gradients.values()]
     if not all((np.abs(x) <= LARGEST).all() for x in arrays):
@@ -132,6 +183,13 @@ def _why_unkind(folding: Folding) -> str:
         if not np.abs(trace.gradients[x]).max() > SMALLEST_GRADIENT:
             return f"the gradient of {trace.names[x]} was {SMALLEST_GRADIENT} or less; rescale"
     return "a number lay on a kink or a tie; draw others" if _is_on_a_kink(trace) else ""
+
+
+def _has_short_givens(trace: Trace) -> bool:
+    givens = [trace.values[x] for x in trace.nodes if x.is_leaf]
+    givens += [node.origin.seen[position] for node, position in trace.constants]
+    as_written = (x.astype(str).astype(float) for x in givens if x.dtype.kind == "f")
+    return all(is_rounded(x, 4).all() for x in as_written)
 
 
 def _is_on_a_kink(trace: Trace) -> bool:
@@ -190,11 +248,7 @@ def _trials(topic: Topic) -> list[Trace]:
     rng, again, traces = np.random.default_rng(0), np.random.default_rng(0), list[Trace]()
     for _ in range(PATIENCE):
         folding = _drawn(topic, rng)
-        if _numbers(folding.trace) != _numbers(_drawn(topic, again).trace):
-            raise ValueError(
-                f"{topic.name} gave two different losses from one seed, so its sheets could not "
-                "be marked; draw every number from the generator that it is given"
-            )
+        _check_repeats(topic, folding, _drawn(topic, again))
         if all(np.isfinite(x).all() for x in folding.trace.gradients.values()) and not traces:
             check_size(folding)  # no other numbers would mend that
         if not _why_unkind(folding):

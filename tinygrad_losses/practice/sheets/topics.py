@@ -11,11 +11,12 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.random import Generator
 
+from ..._plumbing.signatures import parameters_of
 from ...engine.graph import Node, topological_order
 from ...engine.modes import recording_constants
 from ...engine.ops.arrays import pick
@@ -159,7 +160,10 @@ def topic_for(topic: str | Draw) -> Topic:
     if callable(topic):
         name = getattr(topic, "__name__", "")
         name = name if name.isidentifier() and name.strip("_") else "backprop"
-        return Topic(name, name.replace("_", " ").strip().capitalize(), topic)
+        draw = (
+            topic if parameters_of(topic) else lambda rng: cast("Any", topic)()
+        )  # a fixed problem
+        return Topic(name, name.replace("_", " ").strip().capitalize(), draw)
     if topic not in TOPICS:
         raise ValueError(
             f"there is no topic {topic!r}; choose from {', '.join(TOPICS)}, or give a function "
@@ -180,7 +184,8 @@ def load_topic(text: str) -> Topic:
         function = runpy.run_path(file).get(name)
     if not callable(function):
         raise ValueError(f"{file} has no function {name!r}; write the topic as FILE.py:FUNCTION")
-    return topic_for(function)._replace(draw=_reporting_errors_in(file)(function))
+    topic = topic_for(function)
+    return topic._replace(draw=_reporting_errors_in(file)(topic.draw))
 
 
 @contextlib.contextmanager

@@ -21,6 +21,7 @@ from ...views.working.glossary import Glossary
 from ...views.working.rounded_lines import IS
 from ...views.working.solution import Solution
 from ..marking.attempts import Key
+from ..marking.judging import RULE
 from ..marking.significant_figures import FIGURES, IN_WORDS
 
 
@@ -64,7 +65,7 @@ class Wording:
                 f"Keep {IN_WORDS[self._figures]} significant figures, since rounding errors grow "
                 "in this graph."
             )
-        return Passage("", [*self.numbers.rows, Row("", (task,))])
+        return Passage("", [*self.numbers.rows, Row("", (f"{task} {RULE}",))])
 
     @cached_property
     def prompts(self) -> list[Prompt]:

@@ -81,7 +81,7 @@ class Worksheet:
     @cached_property
     def figures(self) -> int:
         """How many significant figures it asks for: three, unless rounding errors grow in it."""
-        return max(map(self._diagnoser.judge.figures_needed, self._blanks))
+        return self._diagnoser.judge.figures_to_keep
 
     def mark(
         self,
@@ -94,7 +94,7 @@ class Worksheet:
         entries, diagnoser = read_entries(self._trace, gradients, values or {}, {}), self._diagnoser
         if figures != FIGURES or entries.keys() - self._blanks:
             blanks = in_order(self._trace, [*self._blanks, *entries])
-            diagnoser = Diagnoser(Judge(self._trace, blanks, figures, is_sheet=True))
+            diagnoser = Diagnoser(Judge(self._trace, blanks, figures))
         return Marks(diagnoser, entries, set(self._blanks))
 
     def save(self, path: str | os.PathLike[str], answers: bool = False) -> None:
@@ -125,7 +125,7 @@ class Worksheet:
 
     @cached_property
     def _diagnoser(self) -> Diagnoser:
-        return Diagnoser(Judge(self._trace, self._blanks, is_sheet=True))
+        return Diagnoser(Judge(self._trace, self._blanks))
 
     @cached_property
     def _wording(self) -> Wording:
