@@ -24,9 +24,12 @@ from .engine.tensor import Tensor
 from .losses.table import BUILT_IN, chosen, title
 
 if TYPE_CHECKING:
+    from .practice.gradebook.grades import Gradebook
+    from .practice.gradebook.roster import Roster
     from .practice.sheets.quizzes import Quiz
 
 PROGRAM = "tinygrad-losses"
+_COLUMN = "the assignment to fill in, where Canvas's gradebook has several"
 LARGE_FILE = 3 * 10**6  # bytes, which take a few seconds to read
 
 
@@ -103,7 +106,8 @@ def _compare(options: argparse.Namespace) -> None:
 
 
 def _quiz(options: argparse.Namespace) -> None:
-    quiz, roster = _quiz_and_roster(options)
+    check_folder(options.out)
+    quiz, roster = _chosen_quiz(options), [student.name for student in _roster(options).students]
     count = len(roster) or (1 if options.count is None else options.count)
     if options.exam or roster:
         _exam(options, quiz, roster, count)
@@ -128,21 +132,19 @@ def _exam(options: argparse.Namespace, quiz: Quiz, roster: list[str], count: int
     command = [PROGRAM, "mark", "--topic", options.topic, "--seed", str(options.seed), *which]
     _say(f"Set {plural(different, 'sheet')} for {plural(count, 'student')}{who}.")
     _say(printable(f"Hand out from {out / 'students'}. The keys are in {out / 'tutors'}"))
-    _say(f"To mark: {printable(shlex.join(command))} ANSWERS --out marked")
+    _say(f"To mark: {_command(*command)} ANSWERS --out marked")
     _list(notes)
 
 
 def _mark(options: argparse.Namespace) -> None:
     from .practice.exams.reporting import mark_class
 
-    quiz, roster = _quiz_and_roster(options)
-    out = options.out
+    gradebook, quiz = _gradebook(options, options.out), _chosen_quiz(options)
     summary, notes = mark_class(
-        quiz, options.answers, roster, options.count, options.exam, options.encoding, out
+        quiz, options.answers, gradebook, options.count, options.exam, options.encoding
     )
     _say(summary)
     _list(notes)
-    _say(f"\nWrote grades.csv, report.html and each student's feedback into {printable(out)}")
 
 
 def _assignment(options: argparse.Namespace) -> None:
@@ -151,40 +153,58 @@ def _assignment(options: argparse.Namespace) -> None:
     check_folder(options.out)
     for path, is_new in hand_out(options.out).items():
         _say(printable(f"Wrote {path}" if is_new else f"Left {path} as it is"))
-    command = shlex.join([PROGRAM, "check", str(options.out / "engine.py")])
-    _say(f"Start with the handout. To see how far you are: {printable(command)}")
+    command = _command(PROGRAM, "check", str(options.out / "engine.py"))
+    _say(f"Start with the handout. To see how far you are: {command}")
 
 
 def _check(options: argparse.Namespace) -> None:
-    from .practice.assignment import submissions as handed_in
+    from .practice.assignment.checker import assigned_by
+    from .practice.assignment.grading import check_class, feedback_page
+    from .practice.assignment.submissions import check_one, is_a_class
 
-    is_class = options.path.is_dir()
-    out = options.out or (Path("out") if is_class else None)
-    if out:
-        check_folder(out)
-    submissions, notes = handed_in.find_submissions(options.path, out)
-    reports = handed_in.check_files(submissions, options.time_limit)
-    if out and is_class:
-        summary, notes = handed_in.check_class(submissions, reports, notes, out)
+    path, seconds = options.path, options.time_limit
+    gradebook = _gradebook(options, options.out or Path("out")) if is_a_class(path) else None
+    if not gradebook and (options.roster or options.column):
+        raise ValueError(f"a class list is for a class, and {path} is one student's engine")
+    if options.out:
+        check_folder(options.out)
+    assigned = assigned_by(check_one(options.like, None, seconds)) if options.like else None
+    if gradebook:
+        summary, notes = check_class(path, gradebook, assigned, seconds)
         _say(summary)
-        _list(notes)
-        _say(f"\nWrote grades.csv, report.html and each student's feedback into {printable(out)}")
-        return
-    _say(str(reports[0]))
-    if out:
-        page = handed_in.feedback_page(submissions[0].student, reports[0])
-        write_files({out / "feedback.html": page.encode(errors="replace")})
-        _say(f"\nWrote {printable(out / 'feedback.html')}")
+        return _list(notes)
+    _say(str(report := check_one(path, assigned, seconds)))
+    if options.out:
+        page = feedback_page(path.stem, report).encode(errors="replace")
+        write_files({options.out / "feedback.html": page})
+        _say(f"\nWrote {printable(options.out / 'feedback.html')}")
 
 
-def _quiz_and_roster(options: argparse.Namespace) -> tuple[Quiz, list[str]]:
-    from .practice.gradebook.roster import read_roster
+def _chosen_quiz(options: argparse.Namespace) -> Quiz:
     from .practice.sheets.quizzes import Quiz
     from .practice.sheets.topics import load_topic
 
-    check_folder(options.out)
-    roster = read_roster(options.roster, options.encoding) if options.roster else []
-    return Quiz(load_topic(options.topic), options.seed), roster
+    return Quiz(load_topic(options.topic), options.seed)
+
+
+def _roster(options: argparse.Namespace) -> Roster:
+    from .practice.gradebook.roster import Roster, read_roster
+
+    return read_roster(options.roster, options.encoding) if options.roster else Roster()
+
+
+def _gradebook(options: argparse.Namespace, out: Path) -> Gradebook:
+    from .practice.gradebook.grades import Gradebook
+
+    check_folder(out)
+    return Gradebook(out, _roster(options), options.column)
+
+
+def _command(*words: str) -> str:
+    """A command as this system's shell reads it. Windows's knows only double quotes."""
+    if sys.platform == "win32":
+        return printable(" ".join(f'"{x}"' if re.search(r"[^\w.:\\/-]", x) else x for x in words))
+    return printable(shlex.join(words))
 
 
 def _list(notes: list[str]) -> None:
@@ -201,7 +221,7 @@ def _play(options: argparse.Namespace) -> None:
         export(options.export, options.runtime)
         folder = printable(options.export)
         _say(f"Wrote the site into {folder}. Put it on any web server, such as:")
-        _say(f"python -m http.server --directory {shlex.quote(folder)}")
+        _say(_command("python", "-m", "http.server", "--directory", str(options.export)))
     elif options.runtime:
         raise ValueError("--runtime is copied into a site; name its folder with --export DIR")
     else:
@@ -279,7 +299,14 @@ def _mark_options(command: argparse.ArgumentParser) -> None:
     _add_class(command, "how many sheets were set", "a class list, to see who handed in nothing")
     add = command.add_argument
     add("--exam", type=Path, metavar="DIR", help="the exam's folder, which knows who got what")
-    add("answers", nargs="+", type=Path, metavar="ANSWERS", help="tables, or folders of them")
+    add("--column", metavar="NAME", help=_COLUMN)
+    add(
+        "answers",
+        nargs="+",
+        type=Path,
+        metavar="ANSWERS",
+        help="tables, or folders or zips of them",
+    )
     add("--out", type=Path, default="out", metavar="DIR", help="for the grades (default: out)")
 
 
@@ -292,9 +319,13 @@ def _assignment_options(command: argparse.ArgumentParser) -> None:
 def _check_options(command: argparse.ArgumentParser) -> None:
     command.set_defaults(run=_check)
     add = command.add_argument
-    add("path", type=Path, metavar="FILE|FOLDER", help="this runs the code, and is no sandbox")
-    add("--time-limit", type=float, default=15, metavar="SECONDS", help="per file (default: 15)")
-    add("--out", type=Path, metavar="DIR", help="for grades and feedback (a folder's default: out)")
+    add("path", type=Path, metavar="FILE|FOLDER|ZIP", help="this runs the code, and is no sandbox")
+    add("--like", type=Path, metavar="FILE", help="your solution: only checks that it passes count")
+    add("--roster", type=Path, metavar="FILE", help="a class list, such as Moodle's or Canvas's")
+    add("--column", metavar="NAME", help=_COLUMN)
+    add("--encoding", default="utf-8", metavar="NAME", help="of the class list (default: utf-8)")
+    add("--time-limit", type=float, default=600, metavar="SECONDS", help="per file (default: 600)")
+    add("--out", type=Path, metavar="DIR", help="for grades and feedback (a class's default: out)")
 
 
 def _add_class(command: argparse.ArgumentParser, count_help: str, roster_help: str) -> None:

@@ -266,7 +266,9 @@ def test_a_confident_mistake_reaches_both_the_probability_and_the_logit(logit, d
     assert_close(np.log(abs(h.grad[0]) / 1000), min(abs(logit), most), 0.005)
 
 
-@pytest.mark.parametrize("step", [tl.Tensor.detach, lambda h: h.detach().astype(np.float32)])
+@pytest.mark.parametrize(
+    "step", [tl.Tensor.detach, lambda h: h[:1].astype(np.float32).detach()[::1]]
+)
 def test_a_detached_sigmoid_still_has_its_logit(step):
     h = step(tl.sigmoid(tl.Tensor([40.0], requires_grad=True)))
     assert_close(tl.binary_cross_entropy(h, [0.0]), 40)

@@ -1,6 +1,7 @@
 """The engine assignment: the checker, its reports, the handout, and grading a class."""
 
 import csv
+import json
 import random
 import re
 import sys
@@ -21,6 +22,7 @@ RIGHT = Engine("closures").source()
 BUGS = {
     "no seed": (Engine("slopes", bug="no seed"), 2, "starts from 0"),
     "wrong rule": (Engine("tape", False, "wrong rule", "mul"), 2, "Yours is 3, but .* slope of 5"),
+    "cut graph": (Engine("closures", False, "cut graph", "neg"), 2, "through L = -a to the input"),
     "reflected operator": (Engine("tape", False, "reflected operator"), 2, "3, but should be -3"),
     "forgot upstream": (Engine("slopes", False, "forgot upstream", "mul"), 3, "alone, 5, .* is 7"),
     "overwrites": (Engine("closures", False, "overwrites", "mul"), 4, "3 and 3 from L: 6 in all"),
@@ -214,6 +216,10 @@ def test_the_handouts_code_runs_on_a_right_engine(tmp_path, monkeypatch, capsys)
     assert ce > 20 and mse == 10
 
 
+def notebook(*cells):
+    return json.dumps({"cells": [{"cell_type": "code", "source": [cell]} for cell in cells]})
+
+
 WRAPPER = """
 import tinygrad_losses as tl
 class Value:
@@ -223,21 +229,51 @@ class Value:
     def __add__(self, other): return Value(self.t + other.t)
     def backward(self): self.t.backward()
 """
-HANGS = RIGHT.replace("self.grad = 1.0", "self.grad = 1.0\n        while len(walk(self)) > 5: pass")
+DEMO = """
+import torch, no_such_library
+from graphviz import Digraph
+%matplotlib inline
+{}
+display(draw_dot(Value(2.0)))
+name = input("∂ ")
+while True: print("∂")
+from no_such_library import Value
+"""
 CLASS = {
-    "=right <b>.py": (RIGHT + "if __name__ == '__main__': input()", 100, ""),
-    "Zoë/work/Engine.py": (RIGHT.replace("Value", "Scalar"), 100, ""),
-    "random.py": (RIGHT + "for _ in range(10**5): print('x' * 99)", 100, ""),
-    "syntax.py": ("class Value\n", 0, "SyntaxError: expected ':' (line 1)"),
-    "exits.py": ("import sys\nsys.exit(3)", 0, "it exits"),
-    "dies.py": ("import os\nos._exit(7)", 0, "with status 7"),
-    "asks.py": ("name = input()", 0, "waits for input"),
-    "empty.py": ("", 0, "no class called Value"),
-    "imports.py": ("from tinygrad_losses import Tensor as Value", 0, "not your own"),
-    "facade.py": ("from tinygrad_losses.torch import tensor as Value", 0, "not your own"),
-    "copies.py": ("from buggy import Value", 0, "not your own"),
-    "both/engine.py": ("from .parts import Value", 100, "Graded engine.py, and not"),
-    "wraps.py": (WRAPPER, 0, "not your own"),
+    "=right <b>.py": (RIGHT + "if __name__ == '__main__': input()", "100", ""),
+    "Zoë/work/Engine.py": (RIGHT.replace("Value", "Scalar"), "100", ""),
+    "random.py": (DEMO.format(RIGHT), "100", ""),
+    "stale.ipynb": (
+        notebook(BUGS["no seed"][0].source(), "a = (", "!pip install x", RIGHT),
+        "100",
+        "",
+    ),
+    "patched.ipynb": (
+        notebook(RIGHT.replace("def exp(", "def e("), "Value.exp = Value.e"),
+        "100",
+        "",
+    ),
+    "broke.ipynb": (notebook(RIGHT, "class Value\n"), "0", "expected ':' (cell 2, line 1)"),
+    "syntax.py": ("class Value\n", "0", "SyntaxError: expected ':' (line 1)"),
+    "dies.py": (RIGHT.replace("self.data = data", "__import__('os')._exit(7)"), "", "status 7"),
+    "empty.py": ("", "", "class was not found"),
+    "damaged.ipynb": ("{", "", "not a notebook"),
+    "needs.py": (
+        "import absent as M\n" + RIGHT.replace("import math as M", ""),
+        "",
+        "needs absent",
+    ),
+    "renamed.py": (RIGHT.replace("def backward", "def backprop"), "", "self.backprop()"),
+    "imports.py": ("from tinygrad_losses import Tensor as Value", "0", "not your own"),
+    "facade.py": ("from tinygrad_losses.torch import tensor as Value", "0", "not your own"),
+    "copies.py": ("from buggy import Value", "", "needs buggy"),
+    "both/engine.py": ("from .parts import Value", "100", ""),
+    "package/grad/engine.py": (
+        "from grad.tools import walk\n" + RIGHT.replace("def walk", "def x"),
+        "100",
+        "",
+    ),
+    "wraps.py": (WRAPPER, "0", "not your own"),
 }
 
 
@@ -257,24 +293,26 @@ def test_a_class_is_graded_and_one_students_accident_costs_nobody_else(tmp_path,
     files = {name: source for name, (source, _, _) in CLASS.items()}
     more = {
         "buggy.py": BUGS["overwrites"][0].source(),
-        "ada.ipynb": "{}",
+        "notes.pdf": "",
         "both/parts.py": RIGHT,
-        "two/a.py": "",
-        "two/b.py": "",
+        "package/grad/__init__.py": "import torchviz\nfrom .engine import Value\nplot()",
+        "package/grad/tools.py": RIGHT.partition("class Value")[0],
+        "two/a.py": RIGHT,
+        "two/b.py": BUGS["overwrites"][0].source(),
     }
-    rows = grade(tmp_path, files | more, "--time-limit", "120")
+    rows = grade(tmp_path, files | more)
     assert list(rows["buggy"])[:3] == ["student", "grade", "bug"]
     for name, (_, expected, note) in CLASS.items():
-        row = rows[name.split("/")[0].removesuffix(".py")]
-        assert float(row["grade"]) == expected and note in row["note"], row
+        row = rows[name.split("/")[0].partition(".")[0]]
+        assert row["grade"] == expected and note in row["note"], row
     assert (rows["starter"]["grade"], rows["starter"]["stuck_at"]) == ("0", "1")
     assert rows["two"]["grade"] == ""
     assert (rows["buggy"]["bug"], rows["buggy"]["stuck_at"]) == ("overwrites", "4")
     said = capsys.readouterr().out
-    assert "ada.ipynb is not a .py file" in said and "has a.py and b.py" in said
+    assert "notes.pdf is not a .py" in said and "a.py earns 100% and b.py earns" in said
     pages = {p.name: p.read_text(encoding="utf-8") for p in (tmp_path / "out").rglob("*.html")}
-    assert len(pages) == len(rows) and "<b>" not in pages["right-b.html"]
-    assert "Overwrites: an example" in pages["report.html"] and "4 of 16" in pages["report.html"]
+    assert len(pages) == len(rows) + 1 and "<b>" not in pages["right-b.html"]
+    assert "Overwrites: an example" in pages["report.html"] and "7 of 14" in pages["report.html"]
 
 
 def test_pytorch_in_disguise_earns_nothing_but_importing_it_is_harmless():
@@ -283,13 +321,75 @@ def test_pytorch_in_disguise_earns_nothing_but_importing_it_is_harmless():
     assert tl.check_engine(loaded(f"import torch\n{RIGHT}")).grade == 1
 
 
-@pytest.mark.long
-def test_an_endless_loop_is_stopped_and_keeps_what_was_earned(tmp_path):
-    rows = grade(
-        tmp_path, {"top.py": "while True: print(1)", "late.py": HANGS}, "--time-limit", "5"
+@pytest.mark.parametrize("loop", ["while True: pass", "while True:\n            a = self.data"])
+def test_an_endless_loop_in_an_operation_costs_what_its_absence_does(loop):
+    endless = loaded(RIGHT.replace("def relu(self):", f"def relu(self):\n        {loop}"))
+    report, without = tl.check_engine(endless), loaded(RIGHT.replace("def relu", "def other"))
+    assert 0.98 < report.grade == tl.check_engine(without).grade < 1
+    assert re.search(r"endless loop would be \(in relu, line \d+\)", " ".join(str(report).split()))
+
+
+def test_the_clock_never_gives_a_grade(tmp_path):
+    slow = "import time\n" + RIGHT.replace("self.data = data", "self.data = time.sleep(9)")
+    (row,) = grade(tmp_path, {"slow.py": slow}, "--time-limit", "1").values()
+    assert row["grade"] == "" and "did not finish in 1 s" in row["note"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "found"),
+    [
+        ("def backward(self)", "def backprop(self)", "backprop()"),
+        ("def backward(self)", "def compute_gradients(self, g)", "compute_gradients()"),
+        ("def backward(self)", "def backward(self, seed)", "that it needs seed"),
+        (".data", ".value", ".value"),
+        (".grad", ".gradient", ".gradient"),
+        ("__init__(self, data)", "__init__(self, data, label)", "that it also needs label"),
+    ],
+)
+def test_another_interface_is_named_and_its_one_line_joins_it(old, new, found):
+    source = RIGHT.replace(old, new)
+    words, line = str(tl.check_engine(loaded(source))).split("\n\n    ")
+    assert f"and found {found}." in " ".join(words.split())
+    if line.endswith(":"):  # it replaces the line that starts the method
+        source = re.sub(rf"{re.escape(line.partition('(')[0])}\(.*:", line, source)
+    else:
+        source += f"    {line}\n"
+    assert tl.check_engine(loaded(source)).grade == 1
+
+
+def test_only_what_the_courses_solution_passes_counts(tmp_path):
+    small = re.sub(r"def (exp|log|tanh)\(", r"def _\1(", RIGHT)
+    in_tanh, in_relu = (
+        Engine("closures", False, "wrong rule", x).source() for x in ("tanh", "relu")
     )
-    assert rows["top"]["grade"] == "0" and "time limit (line 1)" in rows["top"]["note"]
-    assert (rows["late"]["grade"], rows["late"]["note"]) == ("57.1", "Ran out of time in stage 5")
+    report = tl.check_engine(loaded(small), like=loaded(small))
+    assert (report.grade, statuses(report)) == (1, "pppppnnm") and "5 of 5 stages" in str(report)
+    (tmp_path / "ours.py").write_text(small)
+    rows = grade(tmp_path, {"a.py": in_tanh, "b.py": in_relu}, "--like", str(tmp_path / "ours.py"))
+    assert (rows["a"]["grade"], rows["b"]["bug"]) == ("100", "wrong rule")
+    assert [*rows["a"]][5:] == [f"stage {n}" for n in range(1, 6)]
+    with pytest.raises(ValueError, match="passes no check of a gradient"):
+        tl.check_engine(loaded(RIGHT), like=loaded(RIGHT.replace("def backward", "def other")))
+
+
+def test_faults_beyond_the_assignment_get_remarks_that_cost_nothing():
+    source = RIGHT.replace("M.tanh(a)", "(M.exp(2 * a) - 1) / (M.exp(2 * a) + 1)")
+    source = source.replace(
+        "def __pow__(self, n):", "def __pow__(self, n):\n        n = getattr(n, 'data', n)"
+    )
+    report = tl.check_engine(
+        loaded(f"{source}\n    def sigmoid(self): return 1 / (1 + self.exp())")
+    )
+    assert report.grade == 1 and not tl.check_engine(loaded(RIGHT)).remarks
+    for text in (" ".join(str(report).split()), report._repr_html_()):
+        assert re.search(
+            "at a = 400.*OverflowError.*0.37754, but should be 0.62246.*b is 0, but", text, re.S
+        )
+
+
+def test_the_two_edges_of_a_plus_a_lie_apart():
+    page = tl.check_engine(Engine("closures", False, "overwrites").load())._repr_html_()
+    assert len(set(re.findall('class="edge" d="(.*?)"', page))) == 2
 
 
 def test_one_file_gets_its_report_printed_and_nothing_written(tmp_path, monkeypatch, capsys):

@@ -79,7 +79,7 @@ def test_set_type_download_and_mark(visit):
         with page.expect_download() as download:
             page.click("#download")
         download.value.save_as(Path("in", download.value.suggested_filename))
-        assert ("missing in question 7" in page.inner_text("#status")) == (number == 4)
+        assert ("unreadable in question 7" in page.inner_text("#status")) == (number == 4)
         assert page.locator("b").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert run("mark --topic mse --seed 4 --roster roster.csv in --out marked") == 0
@@ -150,17 +150,31 @@ def test_a_large_class_repeats_its_sheets():
         "Students,,\n,,\nID,Last name,First name\n1,Lovelace,Ada\n2,Turing,Alan\n",
         "Student;Full name;Mark\n17;Ada Lovelace;1,5\n18;Alan Turing;2,5\n",
         "Student,ID\n    Points Possible,\nAda Lovelace,1\nAlan Turing,2",
+        "Nom\nAda Lovelace\nAlan Turing\nTotal: 2\n",
+        "# exported today\nAda Lovelace\nAlan Turing",
+        "First,Last\nAda,Lovelace\nAlan,Turing\nTotal: 2,",
+        "First name,Name\nAda,Ada Lovelace\nAlan,Turing",
+        "Prénom;Nom;Email\nAda;Lovelace;a@b\nAlan;Turing;c@d",
+        "#,Name\n1,Ada Lovelace\n2,Alan Turing",
         "First name,Surname(s)\nAda,Lovelace\nAlan,Turing",
         "student\temail\nAda Lovelace\ta@b\nAlan Turing\tc@d",
     ],
 )
 def test_a_class_list_as_it_is_saved(text):
     Path("roster.csv").write_bytes(text.encode())
-    assert read_roster(Path("roster.csv"), "utf-8") == ["Ada Lovelace", "Alan Turing"]
+    students = read_roster(Path("roster.csv"), "utf-8").students
+    assert [student.name for student in students] == ["Ada Lovelace", "Alan Turing"]
 
 
 def test_setting_refuses_what_is_unclear(capsys):
-    for text, message in [("1,Ada,Lovelace", 'head that one "name"'), ("name", "has 0 names")]:
+    for text, message in [
+        ("1,Ada,Lovelace", 'head that one "name"'),
+        ("name", "has 0 names"),
+        ("Etunimi,Sukunimi\nAda,Lovelace", 'head that one "name"'),
+        ("Nimi\nAda Lovelace\nAlan Turing", "may be a title or a heading"),
+        ("Machine Learning\n\nAda Lovelace\nAlan Turing", "may be a title"),
+        ("Class list\nAda Lovelace", "may be a title"),
+    ]:
         Path("roster.csv").write_text(text)
         assert run("quiz --topic ce --roster roster.csv") == 2
         assert message in capsys.readouterr().err and not Path("out").exists()
@@ -333,6 +347,14 @@ def test_one_mark_more_on_another_sheet_is_graded_and_two_are_not():
     second = [*read("out/tutors/key-table.csv")[1].values()][1:]
     (row,) = marked([["student", "sheet", 1, 2, 3, 4], ["Ada", 1, *second]], "own.py:own")
     assert row["grade"] == "75" and "but the answers fit sheet 2" in row["note"]
+
+
+def test_a_neighbours_sheet_under_ones_own_name_is_left_to_the_lecturer():
+    write("roster.csv", [["Ann"], ["Bo"]])
+    assert run("quiz --topic ce --roster roster.csv --out exam") == 0
+    header, _, second = class_of("ce", 2)
+    ann, _ = marked([header, ["Ann", *second[1:]]], "ce", "--exam exam")
+    assert not ann["grade"] and "Was given sheet 1, but names sheet 2" in ann["note"]
 
 
 def test_of_two_downloads_the_latest_counts(capsys):

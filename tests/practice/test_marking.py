@@ -274,7 +274,7 @@ def test_text_is_read_as_the_page_reads_it():
 TYPED = {
     "1½": 1.5, "-1½": -1.5, "1 1/2": 1.5, "¾": 0.75, "2²": 4, "-2^2": -4, "10⁻³": 0.001,
     "4.42×10^-3": 0.00442, "4.42×10⁻³": 0.00442, "-4,42 x 10^(-3)": -0.00442, "4.42*10**3": 4420,
-    "≈0.63": 0.63, "= 0.63": 0.63, "~ -1/4": -0.25, "2.5E-1": 0.25,
+    "≈0.63": 0.63, "s = 0.63": 0.63, "~ -1/4": -0.25, "2.5E-1": 0.25,
     **dict.fromkeys(["2x", "2*3", "x²", "1/", "--1", "04-Jan", "²"], np.nan),
 }  # fmt: skip
 
@@ -326,6 +326,21 @@ def test_a_memorised_key_earns_nothing_but_a_miscalculated_softmax_is_followed()
     ]
     assert sum(key.first_wrong == "q" and key.grade > 0.5 for key, _ in grades) <= 1
     assert all(honest.grade == 5 / 6 for _, honest in grades)
+
+
+@pytest.mark.parametrize(
+    ("topic", "row", "lost"),
+    [
+        ("mse", "0 -8 -7 9|2 -9 -4 6|34.3|1 -4.5 -2 3|1 -4.5 -2 3|-2.5|1 -20.5", [2, 7]),
+        ("chain", "8|5|25|49|1|0|3|0|12|6", [6, 8]),  # a 0 after a wrong 0 shows no work
+    ],
+)
+def test_a_later_error_takes_nothing_back(topic, row, lost):
+    sheet, answers = tl.quiz(topic, 7)[0], {"gradient": {}, "value": {}}
+    for question, cell in zip(sheet.questions, row.split("|"), strict=True):
+        answers[question.kind][question.name] = cell
+    marks = sheet.mark(*answers.values())
+    assert [n for n, answer in enumerate(marks.answers, 1) if not answer.earns] == lost
 
 
 def test_weight_decay_that_is_left_out_of_both_passes_is_a_missing_term():

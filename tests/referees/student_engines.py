@@ -195,7 +195,12 @@ class Engine(NamedTuple):
             lines += ["other = other if isinstance(other, Value) else Value(other)"]
             lines += ["b = other.data"]
         inputs, rules = "self, other" if is_binary else "self,", ", ".join(self.rules(name))
-        lines += [f"y = {value}", f"return self.record(y, ({inputs}), [{rules}])\n"]
+        result = f"self.record(y, ({inputs}), [{rules}])"
+        if self.has("cut graph", name):  # a new leaf, a result with no step, or one with no inputs
+            result = ["Value(y)", f"self.record(y, ({inputs}), [])", f"unlinked({result})"][
+                self.variant
+            ]
+        lines += [f"y = {value}", f"return {result}\n"]
         return "\n        ".join(lines)
 
     def source(self):
@@ -207,6 +212,7 @@ class Engine(NamedTuple):
         parts = [
             f"import numpy as np\nM = np\n{UNBROADCAST}" if is_array else "import math as M",
             f"def walk(root):{walk}\n",
+            "def unlinked(v):\n    v.inputs = ()\n    return v\n" * (self.bug == "cut graph"),
             "class Value:\n    def __init__(self, data):",
             f"        self.data = {'np.array(data, float)' if is_array else 'data'}",
             "        self.grad, self.inputs, self.step = 0.0, (), lambda: None",
@@ -240,6 +246,7 @@ def buggy_engines():
             variants = range(3) if name in (*SIGNS, "matmul") else [0]
             bugs = ("forgot upstream", "overwrites")
             plants += [(bug, name, i) for bug in bugs for i in variants]
+        plants += [("cut graph", name, i) for name in right.operations() for i in range(3)]
         plants += [("reflected operator", name, 0) for name in ("sub", "truediv", "all")]
         if style != "recursion":
             plants += [(bug, "all", walk) for bug, walks in WRONG_WALKS.items() for walk in walks]

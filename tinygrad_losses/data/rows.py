@@ -8,6 +8,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ ALIGNED = " "  # stands for runs of spaces or tabs
 SAMPLE = 200  # rows enough to see a file's layout
 _GAPS = [r"[ \t]{2,}|\t", r"[ \t]+"]  # the first lets a cell have single spaces in it
 _SHORTEN = "save a sample of its rows as another file, since --sample acts only after reading"
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _END = "\0"  # a line after the last, which only an open quote swallows
 
 Row = tuple[int, list[str]]  # a line number and its cells
@@ -69,19 +71,19 @@ def _check_size(text: str) -> None:
 
 
 def read_headed_rows(
-    path: Path, encoding: str, is_header: Callable[[list[str]], bool]
+    path: Traversable, encoding: str | None, is_header: Callable[[list[str]], bool], tidy: bool
 ) -> list[Row]:
     """The same for a table whose header is known, and whose cells may hold any separator.
 
     The separator is the one that splits the header most, or else a tab.
-    Rows count as a spreadsheet's do.
+    Rows count as a spreadsheet's do. Unless they are to be `tidy`, cells keep their spaces.
     """
     text = _read_text(path, encoding)
 
     def header_width(separator: str) -> int:
         return max((len(row) for _, row in _sample(text, separator) if is_header(row)), default=0)
 
-    return _finished(_rows(text, max(SEPARATORS, key=header_width), by_line=False))
+    return _finished(_rows(text, max(SEPARATORS, key=header_width), by_line=False, tidy=tidy))
 
 
 def usual_width(rows: list[Row]) -> tuple[int, int]:
@@ -90,17 +92,22 @@ def usual_width(rows: list[Row]) -> tuple[int, int]:
     return max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
 
 
-def _read_text(path: Path, encoding: str) -> str:
+def _read_text(path: Traversable, encoding: str | None) -> str:
+    """An `encoding` of None is UTF-8, for a file that --encoding has no say in."""
+    if path.name.lower().endswith(_WORKBOOKS):
+        raise ValueError("the file is a workbook; open it, and save it as CSV")
     with path.open("rb") as file:
         content = file.read(MAX_MEGABYTES * 10**6 + 1)
     if len(content) > MAX_MEGABYTES * 10**6:
         raise ValueError(f"the file is over the limit of {MAX_MEGABYTES} MB; {_SHORTEN}")
-    wrong = (
-        f"the file is not {encoding} text; save it as CSV in UTF-8, or name its encoding "
-        "(--encoding cp1252, --encoding utf-16, or --encoding gbk for Excel in Chinese)"
-    )
+    wrong = f"the file is not {encoding or 'utf-8'} text; save it as CSV in UTF-8"
+    if encoding:
+        wrong += (
+            ", or name its encoding "
+            "(--encoding cp1252, --encoding utf-16, or --encoding gbk for Excel in Chinese)"
+        )
     try:
-        text = content.decode(encoding)
+        text = content.decode(encoding or "utf-8")
     except LookupError:
         raise ValueError(f"there is no encoding {encoding!r}; try utf-8, cp1252 or gbk") from None
     except UnicodeError:
@@ -117,12 +124,12 @@ def _finished(rows: Iterable[Row]) -> list[Row]:
     return rows
 
 
-def _rows(text: str, separator: str, by_line: bool = True) -> Iterator[Row]:
+def _rows(text: str, separator: str, by_line: bool = True, tidy: bool = True) -> Iterator[Row]:
     lines = itertools.chain(io.StringIO(text, newline=""), [_END])
     reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
     try:
         for raw in reader:
-            cells = [" ".join(cell.split()) for cell in raw]
+            cells = [" ".join(cell.split()) for cell in raw] if tidy else raw
             if any(cells):
                 yield line, cells
             line = reader.line_num + 1 if by_line else line + 1

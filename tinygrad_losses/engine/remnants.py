@@ -13,21 +13,36 @@ ATTRIBUTES = ("_cut_at", "_logits")
 
 def note(y: Node, inputs: Sequence[Any], options: Mapping[str, Any]) -> None:
     """Note which operation, such as argmax, lost the gradient, and the logits of a sigmoid."""
-    op, first = y.origin.op, inputs[0]
+    op = y.origin.op
     for x in inputs if recording.get() else ():
         if cut_at := op.name if getattr(x, "requires_grad", False) else getattr(x, "_cut_at", ""):
             vars(y)["_cut_at"] = cut_at
-    if op.about.gives == "probability" and isinstance(first, Node):
-        vars(y)["_logits"] = snapshot(first)
-    elif op.about.role == "moves" and hasattr(first, "_logits"):
-        others = (x.value if isinstance(x, Node) else x for x in inputs[1:])
-        vars(y)["_logits"] = op.compute([first._logits, *others], options)
-    elif op.name in ("cast", "clone", "detach") and isinstance(first, Node):
-        is_sigmoid = first.origin.op.about.gives == "probability" and not first.is_leaf
-        if (
-            logits := first.origin.seen[0] if is_sigmoid else vars(first).get("_logits")
-        ) is not None:
-            vars(y)["_logits"] = logits
+    if op.about.gives == "probability" and isinstance(inputs[0], Node):
+        vars(y)["_logits"] = snapshot(inputs[0])
+    elif _keeps_elements(op) and (logits := _logits_of(inputs[0])) is not None:
+        others = [x.value if isinstance(x, Node) else x for x in inputs[1:]]
+        vars(y)["_logits"] = _moved(op, [logits, *others], options)
+
+
+def _logits_of(x: Any) -> Any:
+    """From its note, or else from the graph that it still has."""
+    moves = []
+    while isinstance(x, Node) and not x.is_leaf and _keeps_elements(x.origin.op):
+        moves.append(x.origin)
+        x = x.origin.inputs[0]
+    is_sigmoid = isinstance(x, Node) and not x.is_leaf and x.origin.op.about.gives == "probability"
+    logits = x.origin.seen[0] if is_sigmoid else getattr(x, "_logits", None)
+    for move in reversed(moves) if logits is not None else ():
+        logits = _moved(move.op, [logits, *move.seen[1:]], move.options)
+    return logits
+
+
+def _keeps_elements(op: Any) -> bool:
+    return bool(op.about.role == "moves" or op.name in ("cast", "clone", "detach"))
+
+
+def _moved(op: Any, values: list[Any], options: Mapping[str, Any]) -> Any:
+    return op.compute(values, options) if op.about.role == "moves" else values[0]
 
 
 def why_cut(x: object) -> str:

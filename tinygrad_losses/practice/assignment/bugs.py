@@ -13,7 +13,7 @@ from ...engine.backprop import backpropagate, on_arrays
 from ...engine.derivatives import apply_rule
 from ...engine.graph import Node, topological_order
 from ...views import notation
-from .running import Outcome, agree, on_ours
+from .running import Outcome, agree, on_ours, run
 
 Edge = tuple[Node, int]  # an operation's result, and the position of one of its inputs
 
@@ -50,7 +50,11 @@ def diagnose(failure: Outcome, outcomes: Sequence[Outcome]) -> Bug | None:
     if failure.error:
         return None
     if "wrong rule" in check.suspects:
-        return _not_the_rules(failure, outcomes) or _wrong_rule(failure)
+        return (
+            _not_the_rules(failure, outcomes) or _no_step(failure, outcomes) or _wrong_rule(failure)
+        )
+    if check.stage == 3 and _stops(failure) and (bug := _no_link(failure, outcomes)):
+        return bug
     return (
         _stops(failure) or _starts_again(failure) or (Bug(None, check.hint) if check.hint else None)
     )
@@ -141,18 +145,44 @@ def _not_the_rules(failure: Outcome, outcomes: Sequence[Outcome]) -> Bug | None:
     return None
 
 
+def _no_step(failure: Outcome, outcomes: Sequence[Outcome]) -> Bug | None:
+    """A slope of 0 would make NaN of an infinite gradient. With no step at all, 0 stays 0."""
+    check, x = failure.check, failure.wrong_gradients[0]
+    alone = [o for o in outcomes if (o.check.stage, o.check.topic) == (check.stage, check.topic)]
+    if any(np.any(other.gradients.get(x)) for other in alone):
+        return None
+    lines = {"u": check.lines[check.output], "L": "u * c"}
+    probe = run(failure.engine, replace(check, lines=lines, leaves=check.leaves | {"c": np.inf}))
+    if len(check.lines) > 1 or x not in probe.gradients or probe.gradients[x].any():
+        return None
+    line = _first_line(failure)[2]
+    why = f"Nothing at all goes back through {line} to the input {x}, not even a 0."
+    return Bug("cut graph", why)
+
+
 def _wrong_rule(failure: Outcome) -> Bug:
     _, _, line = _first_line(failure)
     x = failure.wrong_gradients[0]
     yours, right = shown(failure.gradients[x]), shown(failure.right[x])
     return Bug(
         "wrong rule",
-        f"The gradient that arrives at {line} is 1, so what {x} gets is the local derivative "
-        f"itself. Yours is {yours}, but nudging {x} shows a slope of {right}.",
+        f"The gradient that arrives at {line} is 1, so the input {x} gets the local derivative "
+        f"itself. Yours is {yours}, but nudging that input shows a slope of {right}.",
     )
 
 
 # A chain
+
+
+def _no_link(failure: Outcome, outcomes: Sequence[Outcome]) -> Bug | None:
+    """The pass stops behind one operation, though it goes on behind others."""
+    if not any(o.check.stage == 3 and o.status == "passed" for o in outcomes):
+        return None
+    return Bug(
+        "cut graph",
+        f"The pass never goes on from L = {failure.check.lines['L']} to take the step for "
+        f"{_first_line(failure)[2]}, though it does go on from other operations.",
+    )
 
 
 def _forgot_upstream(outcome: Outcome) -> Iterator[str]:
@@ -162,9 +192,9 @@ def _forgot_upstream(outcome: Outcome) -> Iterator[str]:
         if _fits(outcome, wrong) and not _starts_again(outcome):
             x = outcome.wrong_gradients[0]
             yield (
-                f"Going back through {line}, your engine sends {x} the local derivative alone, "
-                f"{shown(outcome.gradients[x])}, as if the gradient of {name} were 1. But that "
-                f"gradient is {shown(outcome.right[name])}."
+                f"Going back through {line}, your engine sends the local derivative alone, "
+                f"{shown(outcome.gradients[x])}, to the input {x}, as if the gradient of {name} "
+                f"were 1. But that gradient is {shown(outcome.right[name])}."
             )
 
 
@@ -215,7 +245,7 @@ class Arrival(NamedTuple):
         sent = f"{first} from {a} and {second} from {b}"
         sent = f"{first} and {second} from {a}" if a == b else sent
         whole = shown(self.first + self.second)
-        return f"{self.x.name} is used twice, and gets {sent}: {whole} in all."
+        return f"The value {self.x.name} is used twice, and gets {sent}: {whole} in all."
 
 
 def _arrivals(outcome: Outcome) -> Iterator[Arrival]:
@@ -262,12 +292,12 @@ def _wrong_order(outcome: Outcome) -> Iterator[str]:
 
 def _visits_twice(outcome: Outcome) -> Iterator[str]:
     for arrival in _arrivals(outcome):
-        x, (edge, _), first, second = arrival
+        _, (edge, _), first, second = arrival
         whole = first + second
         for early in (first, whole):
             if _fits(outcome, {edge: first + early}):
                 yield (
-                    f"{arrival} Your engine visits {x.name} once for each use, and passes on all "
+                    f"{arrival} Your engine visits it once for each use, and passes on all "
                     f"that it has by then: {shown(early)}, and later {shown(whole)}. So "
                     f"{shown(early)} is counted twice."
                 )

@@ -11,8 +11,10 @@ from pathlib import Path
 
 from . import training
 from .bugs import diagnose
-from .report import OUT_OF_TIME, Example, Report, Stage, example_of
-from .running import Engine, Outcome, OutOfTime, described, run
+from .interface import mismatches
+from .remarks import remarks_on
+from .report import Example, Report, Stage, example_of
+from .running import MOST_LINES, Engine, Outcome, TooMuchWork, described, limited, run
 from .stages import ARRAYS, SCALAR_CHECKS, STAGES, TRAINING, Check, array_checks, check
 
 # The order of a set follows its members' addresses, so a wrong order may be right by luck. Trying
@@ -20,11 +22,15 @@ from .stages import ARRAYS, SCALAR_CHECKS, STAGES, TRAINING, Check, array_checks
 TRIES = 40
 
 
-def check_engine(Value: Engine) -> Report:
+Assigned = frozenset[str] | None  # the checks that count, or None for all of them
+
+
+def check_engine(Value: Engine, *, like: Engine | None = None) -> Report:
     """Check a class in micrograd's style against each stage of the assignment, and name its bug.
 
     It uses only `Value(number)`, operators, the methods `exp`, `log`, `tanh` and `relu`, `.data`,
-    `.grad` and `.backward()`. What the class lacks is reported as missing.
+    `.grad` and `.backward()`. What the class lacks is reported as missing. Given the course's own
+    solution as `like`, only the checks which that passes count.
 
     >>> class Value:
     ...     def __init__(self, data):
@@ -34,19 +40,37 @@ def check_engine(Value: Engine) -> Report:
     >>> check_engine(Value).stages[0]
     Stage(name='Values, + and *', status='missing', passed=1, checks=3, note='needs a * b')
     """
-    if not callable(Value):
-        given = type(Value).__name__
-        raise TypeError(f"check_engine got a {given}; pass the class, as in check_engine(Value)")
+    for engine in (Value, like or Value):
+        if not callable(engine):
+            given = type(engine).__name__
+            raise TypeError(
+                f"check_engine got a {given}; pass the class, as in check_engine(Value)"
+            )
+    return report_on(Value, assigned_by(report_on(like, None)) if like else None)
+
+
+def assigned_by(solution: Report) -> Assigned:
+    """The checks that the course's own solution passes."""
+    if not solution.stages[1].passed or not solution._has_a_grade:
+        why = solution._note or "it passes no check of a gradient"
+        raise ValueError(f"the course's own solution cannot set the checks: {why}")
+    return solution._passed
+
+
+def report_on(engine: Engine, assigned: Assigned) -> Report:
     with (
-        Path(os.devnull).open("w", encoding="utf-8") as nowhere,
+        Path(os.devnull).open("w", encoding="utf-8", errors="replace") as nowhere,
         contextlib.redirect_stdout(nowhere),  # or a print would come thousands of times
         warnings.catch_warnings(action="ignore"),
     ):
-        report = (checker := _Checker(Value, tries=1)).report()
+        report = (checker := _Checker(engine, assigned, tries=1)).report()
         has_wrong_order = any(o.check.stage == 5 and o.wrong_gradients for o in checker.outcomes)
-        if has_wrong_order and not checker.is_out_of_time and _is_unsteady(Value):
-            return _Checker(Value, TRIES).report()
-        return report
+        if has_wrong_order and _is_unsteady(engine):
+            report = _Checker(engine, assigned, TRIES).report()
+        if report._refusal:
+            return report
+        unmet = [] if report.stages[1].passed else mismatches(engine)
+        return replace(report, remarks=[*remarks_on(engine)], _mismatches=unmet)
 
 
 def _is_unsteady(engine: Engine) -> bool:
@@ -56,60 +80,59 @@ def _is_unsteady(engine: Engine) -> bool:
 
 
 class _Checker:
-    def __init__(self, engine: Engine, tries: int) -> None:
-        self.engine, self.tries = engine, tries
+    def __init__(self, engine: Engine, assigned: Assigned, tries: int) -> None:
+        self.engine, self.assigned, self.tries = engine, assigned, tries
         self.outcomes: list[Outcome] = []
         self.curves: dict[str, dict[int, float]] = {}
         self.training_problems: list[str] = []
-        self.is_out_of_time = False
 
     def report(self) -> Report:
         stages = []
         for number, name in STAGES.items():
-            if self.is_out_of_time:
-                stages.append(Stage(name, "missing", note="not reached"))
-                continue
-            if number == TRAINING:
-                stages.append(self._training())
-            elif number == ARRAYS:
+            checks = [c for c in SCALAR_CHECKS if c.stage == number and self._counts(str(c))]
+            if number == ARRAYS:
                 stages.append(self._arrays())
+            elif number == TRAINING and (losses := [*filter(self._counts, ("CE", "MSE"))]):
+                stages.append(self._training(losses))
             else:
-                stages.append(self._stage([c for c in SCALAR_CHECKS if c.stage == number]))
-            if self.is_out_of_time:
-                stages[-1] = replace(stages[-1], note=OUT_OF_TIME)
+                stages.append(self._stage(checks) if checks else Stage(name, "not assigned"))
             if library := next((o.borrowed for o in self.outcomes if o.borrowed), ""):
                 return Report.refusing(f"its backward pass is that of {library}, and not your own")
-        return Report(stages, self._examples(), self.curves)
+        passed = {*(str(o.check) for o in self.outcomes if o.status == "passed"), *self.curves}
+        return Report(
+            stages, _examples=self._examples(), _curves=self.curves, _passed=frozenset(passed)
+        )
+
+    def _counts(self, check: str) -> bool:
+        return self.assigned is None or check in self.assigned
 
     def _stage(self, checks: Sequence[Check]) -> Stage:
-        outcomes = []
-        for each in checks:
-            outcomes.append(run(self.engine, each, TRIES if each.stage == 5 else self.tries))
-            if isinstance(outcomes[-1].error, OutOfTime):
-                self.is_out_of_time = True
-                break
+        outcomes = [run(self.engine, c, TRIES if c.stage == 5 else self.tries) for c in checks]
+        # An operation that never ends has cost its checks of stage 2, as a missing one has.
+        endless = {o.check.topic for o in self.outcomes if isinstance(o.error, TooMuchWork)}
+        outcomes = [
+            o for o in outcomes
+            if o.check.is_required or not (o.status == "missing" or o.check.topic in endless)
+        ]  # fmt: skip
         self.outcomes += outcomes
-        left_out = [o for o in outcomes if o.status == "missing" and not o.check.is_required]
-        lacks = [o.lacks for o in outcomes if o.status == "missing" and o.check.is_required]
+        lacks = [o.lacks for o in outcomes if o.status == "missing"]
         statuses = [outcome.status for outcome in outcomes]
-        passed, count = statuses.count("passed"), len(checks) - len(left_out)
-        return Stage.of(checks[0].stage, passed, count, "failed" in statuses, lacks)
+        return Stage.of(
+            checks[0].stage, statuses.count("passed"), len(outcomes), "failed" in statuses, lacks
+        )
 
-    def _training(self) -> Stage:
+    def _training(self, losses: list[str]) -> Stage:
         alone = [o for o in self.outcomes if o.check.stage == 2 and o.check.topic in training.NEEDS]
         if lacks := [outcome.lacks for outcome in alone if outcome.lacks]:
-            return Stage.of(TRAINING, 0, 2, False, lacks)
-        for loss in ("CE", "MSE"):
+            return Stage.of(TRAINING, 0, len(losses), False, lacks)
+        for loss in losses:
             try:
                 self.curves[loss] = training.train(self.engine, loss)
             except training.WrongGradient as problem:
                 self.training_problems.append(f"With {loss}, {problem}.")
-            except (Exception, SystemExit, OutOfTime) as error:
+            except (Exception, SystemExit, TooMuchWork) as error:
                 self.training_problems.append(f"With {loss}, it stopped: {described(error)}.")
-                if isinstance(error, OutOfTime):
-                    self.is_out_of_time = True
-                    break
-        return Stage.of(TRAINING, len(self.curves), 2, bool(self.training_problems), [])
+        return Stage.of(TRAINING, len(self.curves), len(losses), bool(self.training_problems), [])
 
     def _arrays(self) -> Stage:
         """An engine for single numbers may hold arrays by accident, so @ shows the intention."""
@@ -124,7 +147,7 @@ class _Checker:
         return self._stage(array_checks(has_sum))
 
     def _one(self) -> object:
-        with contextlib.suppress(Exception, SystemExit):
+        with contextlib.suppress(Exception, SystemExit, TooMuchWork), limited(MOST_LINES):
             return self.engine(1.0)
         return None
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import statistics
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,15 +16,16 @@ from ..gradebook.grades import percent
 from . import training
 from .bugs import Bug, shown
 from .running import Outcome, Status, described
-from .stages import ARRAYS, STAGES
+from .stages import ARRAYS, LOSSES, STAGES
 
-OUT_OF_TIME = "out of time"
 # Each says what is true of backprop, and leaves the code to the student.
 LESSONS = {
     "no seed": "Backprop starts from the gradient of the output with respect to itself. How far "
     "does L move when L is nudged?",
     "wrong rule": "Work this derivative out on paper. Watch its sign, which input it is for, and "
     "whether its formula needs the input or the output.",
+    "cut graph": "Each result must remember its inputs, and have a step that sends its gradient "
+    "back to them. One that is made from their numbers alone is a new leaf, where the pass ends.",
     "forgot upstream": "The chain rule multiplies each local derivative by the gradient that "
     "arrives from the output. An operation alone cannot show this, since there it is 1.",
     "reflected operator": "With a number on the left, Python calls a method of the value on the "
@@ -56,7 +57,13 @@ class Stage:
     def of(cls, number: int, passed: int, checks: int, failed: bool, lacks: list[str]) -> Stage:
         status: Status = "failed" if failed else "missing" if lacks else "passed"
         note = f"needs {listed(dict.fromkeys(lacks), most=4)}" if lacks else ""
+        if number == LOSSES and status == "passed":
+            note = "made of your operations: your own softmax is not run"
         return cls(STAGES[number], status, passed, checks, note)
+
+    @property
+    def share(self) -> float:
+        return self.passed / max(self.checks, 1)
 
     @property
     def summary(self) -> str:
@@ -89,16 +96,12 @@ def example_of(outcome: Outcome, bug: Bug | None, is_a_symptom: bool = False) ->
         code.insert(0, "import numpy as np\n")
     if outcome.wrong_values:
         x = outcome.wrong_values[0]
-        yours, right = shown(outcome.values[x]), shown(outcome.ours[x].value)
-        problem = f"The value of {x} is {yours}, but should be {right}."
-        code.append(f"print({x}.data)  # should be {right}")
+        code.append(f"print({x}.data)  # should be {shown(outcome.ours[x].value)}")
     else:
         code += [f"{check.output}.backward()"] if outcome.values else []
-        problem = f"This stops: {described(outcome.error)}." if outcome.error else ""
         for x in outcome.wrong_gradients:
-            yours, right = shown(outcome.gradients[x]), shown(outcome.right[x])
-            problem = problem or f"The gradient of {x} is {yours}, but should be {right}."
-            code.append(f"print({x}.grad)  # should be {right}")
+            code.append(f"print({x}.grad)  # should be {shown(outcome.right[x])}")
+    problem = problem_in(outcome)
     if outcome.varies:
         problem += " It comes out right on some runs, as when an order is taken from a set."
 
@@ -118,6 +121,19 @@ def example_of(outcome: Outcome, bug: Bug | None, is_a_symptom: bool = False) ->
     name = bug.name if bug else None
     sketch = _sketch(outcome, name) if outcome.values else None
     return Example(check.stage, problem, "\n".join(code), sketch, tuple(explanation), name)
+
+
+def problem_in(failure: Outcome) -> str:
+    """The first thing that goes wrong, in a sentence."""
+    if failure.wrong_values:
+        x, what = failure.wrong_values[0], "value"
+        yours, right = failure.values[x], failure.ours[x].value
+    elif failure.error:
+        return f"This stops: {described(failure.error)}."
+    else:
+        x, what = failure.wrong_gradients[0], "gradient"
+        yours, right = failure.gradients[x], failure.right[x]
+    return f"The {what} of {x} is {shown(yours)}, but should be {shown(right)}."
 
 
 def _literal(x: object) -> str:
@@ -151,20 +167,36 @@ class Report:
     """The verdict on an engine. Print it, or let a notebook show it."""
 
     stages: list[Stage]
+    remarks: list[str] = field(default_factory=list)  # on faults that cost nothing
     _examples: list[Example] = field(default_factory=list)
     _curves: dict[str, dict[int, float]] = field(default_factory=dict)
+    _passed: frozenset[str] = frozenset()  # the checks
+    _mismatches: list[str] = field(default_factory=list)  # with what the checker looks for
     _refusal: str = ""
+    _is_checked: bool = True
 
     @classmethod
     def refusing(cls, reason: str) -> Report:
-        """For an engine that could not be checked at all."""
+        """For an engine that earns nothing."""
         return cls([Stage(name, "missing") for name in STAGES.values()], _refusal=reason)
+
+    @classmethod
+    def unchecked(cls, reason: str) -> Report:
+        """For a file on which the checker could not do its job."""
+        return replace(cls.refusing(reason), _is_checked=False)
 
     @property
     def grade(self) -> float:
         """From 0 to 1: the share of checks passed, with the same weight for stages 1 to 7."""
-        required = self.stages[: ARRAYS - 1]
-        return statistics.fmean(stage.passed / max(stage.checks, 1) for stage in required)
+        return statistics.fmean(stage.share for stage in self._required)
+
+    @property
+    def _has_a_grade(self) -> bool:
+        return self._is_checked and not self._mismatches
+
+    @property
+    def _required(self) -> list[Stage]:
+        return [stage for stage in self.stages[: ARRAYS - 1] if stage.status != "not assigned"]
 
     @property
     def bug(self) -> str | None:
@@ -173,8 +205,11 @@ class Report:
 
     @property
     def _title(self) -> str:
-        passed = sum(stage.status == "passed" for stage in self.stages[: ARRAYS - 1])
-        return f"{passed} of {ARRAYS - 1} stages passed, for a grade of {percent(self.grade)}%"
+        if not self._has_a_grade:
+            return "This engine could not be checked"
+        passed = sum(stage.status == "passed" for stage in self._required)
+        grade = percent(self.grade)
+        return f"{passed} of {len(self._required)} stages passed, for a grade of {grade}%"
 
     @property
     def _stuck_at(self) -> int | None:
@@ -186,15 +221,22 @@ class Report:
 
     @property
     def _next_step(self) -> str:
-        if self._examples or self._remark or not self._stuck_at:
+        if self._examples or not self._stuck_at:
             return ""
         return f"Nothing is wrong so far. Go on with stage {self._stuck_at}."
 
     @property
-    def _remark(self) -> str:
+    def _instead(self) -> list[str]:
+        """What is said where the stages would say nothing true of the engine."""
+        start = "This engine earns 0%" if self._is_checked else "There is no grade"
+        return [f"{start}, since {self._refusal}."] if self._refusal else self._mismatches
+
+    @property
+    def _note(self) -> str:
         """What a lecturer should know, beside the grade."""
-        late = [n for n, stage in enumerate(self.stages, 1) if stage.note == OUT_OF_TIME]
-        return f"ran out of time in stage {late[0]}" if late else self._refusal
+        if self._mismatches:
+            return f"not graded. {'. '.join(self._mismatches)}".removesuffix(".")
+        return self._refusal if self._is_checked else f"not graded, since {self._refusal}"
 
     @property
     def _training(self) -> tuple[str, list[list[str]]] | None:
@@ -215,8 +257,8 @@ class Report:
         return text, [["Step", *map(str, ce)], *rows]
 
     def __repr__(self) -> str:
-        if self._refusal:
-            return _wrapped(f"This engine earns 0%, since {self._refusal}.")
+        if self._instead:
+            return "\n\n".join(map(_with_its_line, self._instead))
         stages = [[f"{n}. {s.name}", s.status, s.summary] for n, s in enumerate(self.stages, 1)]
         blocks = [_underlined(self._title, "="), _table(stages), self._next_step]
         for example in self._examples:
@@ -226,6 +268,8 @@ class Report:
                 _table([box.lines for box in example.sketch.boxes]) if example.sketch else ""
             )
             blocks += map(_wrapped, example.explanation)
+        if self.remarks:
+            blocks += [_underlined("Remarks, which cost nothing"), *map(_wrapped, self.remarks)]
         if self._training:
             text, rows = self._training
             blocks += [_underlined("Your engine on Iris"), _wrapped(text), _table(rows)]
@@ -241,6 +285,12 @@ def _underlined(title: str, line: str = "-") -> str:
 
 def _wrapped(text: str) -> str:
     return textwrap.fill(text, WIDTH, break_long_words=False)
+
+
+def _with_its_line(text: str) -> str:
+    """A line of code that ends the text must not be wrapped."""
+    words, colon, line = text.partition("write: ")
+    return _wrapped(words + colon) + f"\n\n    {line}" * bool(line)
 
 
 def _table(rows: list[list[str]]) -> str:

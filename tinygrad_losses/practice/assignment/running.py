@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import dis
+import itertools
 import re
 import sys
+import sysconfig
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -23,7 +26,7 @@ from .stages import Check
 
 Engine = Callable[[Any], Any]  # the student's class
 Arrays = Mapping[str, np.ndarray]
-Status = Literal["passed", "failed", "missing"]
+Status = Literal["passed", "failed", "missing", "not assigned"]
 FINISHED_ENGINES = {
     "tinygrad_losses.engine.backprop": "tinygrad_losses",
     "tinygrad_losses.torch": "tinygrad_losses",
@@ -31,8 +34,41 @@ FINISHED_ENGINES = {
 }
 
 
-class OutOfTime(BaseException):
+MOST_LINES = 100_000  # that a student's code may run in one check; a right engine needs some 2,000
+_LIBRARIES = (
+    "<frozen",
+    str(Path(__file__).parents[2]),
+    *map(sysconfig.get_path, ("stdlib", "purelib")),
+)
+_JUMP_TO_ITSELF = bytes([dis.opmap["JUMP_BACKWARD"], 1])  # `while True: pass` starts no new line
+
+
+class TooMuchWork(BaseException):
     """Not an Exception, which a student's own `except` might swallow."""
+
+
+@contextmanager
+def limited(lines: int) -> Iterator[None]:
+    """Stop a student's code after so many lines. Unlike seconds, they are alike everywhere."""
+    count = itertools.count()
+
+    def on_line(frame: FrameType, event: str, _: object) -> Any:
+        if next(count) > lines:
+            raise TooMuchWork(f"it was stopped after {lines:,} lines, as an endless loop would be")
+        return on_line
+
+    def on_call(frame: FrameType, event: str, _: object) -> Any:
+        if frame.f_code.co_filename.startswith(_LIBRARIES):
+            return None
+        frame.f_trace_opcodes = _JUMP_TO_ITSELF in frame.f_code.co_code
+        return on_line
+
+    previous = sys.gettrace()
+    sys.settrace(on_call)
+    try:
+        yield
+    finally:
+        sys.settrace(previous)
 
 
 def agree(given: np.ndarray, right: np.ndarray) -> bool:
@@ -52,6 +88,7 @@ def on_ours(check: Check) -> dict[str, Tensor]:
 class Outcome:
     """What a student's engine made of a check."""
 
+    engine: Engine
     check: Check
     ours: dict[str, Tensor]
     theirs: dict[str, Any] = field(default_factory=dict)  # kept, so the next try has new addresses
@@ -92,10 +129,11 @@ def run(engine: Engine, check: Check, tries: int = 1) -> Outcome:
     """The outcome of the first try that does not pass, or else of the last."""
     ours, tried = on_ours(check), list[Outcome]()
     for _ in range(tries):
-        tried.append(outcome := Outcome(check, ours, varies=bool(tried)))
+        tried.append(outcome := Outcome(engine, check, ours, varies=bool(tried)))
         try:
-            _attempt(engine, outcome)
-        except (Exception, SystemExit, OutOfTime) as error:
+            with limited(MOST_LINES):
+                _attempt(engine, outcome)
+        except (Exception, SystemExit, TooMuchWork) as error:
             outcome.error = error
         if outcome.status != "passed":
             break
@@ -198,17 +236,23 @@ def _watching(outcome: Outcome) -> Iterator[None]:
 
 def described(error: BaseException) -> str:
     """An error in one line, with its place in the student's own code."""
-    if isinstance(error, OutOfTime):
-        text = "it did not finish within the time limit"
+    if isinstance(error, TooMuchWork):
+        text = str(error)
     elif isinstance(error, SyntaxError):
-        return f"SyntaxError: {error.msg}" + (f" (line {error.lineno})" if error.lineno else "")
+        line = _line(error.filename or "", error.lineno)
+        return f"SyntaxError: {error.msg}" + (f" ({line})" if error.lineno else "")
     else:
         text = printable(f"{type(error).__name__}: {error}".removesuffix(": "))[:300]
     if not (frames := _students_frames(error)):
         return text
     *_, last = (frame for frame in frames if frame.filename == frames[0].filename)
     function = "" if last.name.startswith("<") else f"in {last.name}, "
-    return f"{text} ({function}line {last.lineno})"
+    return f"{text} ({function}{_line(last.filename, last.lineno)})"
+
+
+def _line(file: str, number: int | None) -> str:
+    cell = re.search(r"cell \d+$", file)
+    return f"{cell[0]}, line {number}" if cell else f"line {number}"
 
 
 def _students_frames(error: BaseException) -> list[traceback.FrameSummary]:

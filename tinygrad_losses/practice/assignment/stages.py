@@ -12,11 +12,11 @@ STAGES = {
     3: "A chain",
     4: "A value used twice",
     5: "The order",
-    6: "Softmax with CE and MSE",
+    6: "Graphs of CE and MSE",
     7: "Training on Iris",
     8: "Arrays (optional)",
 }
-TRAINING, ARRAYS = 7, 8
+LOSSES, TRAINING, ARRAYS = 6, 7, 8
 
 # Chosen so that different mistakes give different gradients: at 2, a + a would equal a * a.
 LEAVES: dict[str, Any] = {
@@ -37,6 +37,9 @@ class Check:
     topic: str = ""  # checks on one topic are evidence of the same bug
     is_required: bool = True  # if not, it is left out for an engine that lacks an operation
     hint: str = ""  # for a failure that no bug accounts for
+
+    def __str__(self) -> str:
+        return f"{self.stage} {self.leaves} {self.lines}"
 
     @property
     def output(self) -> str:

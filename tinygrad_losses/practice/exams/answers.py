@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from pathlib import Path
+from importlib.resources.abc import Traversable
 from typing import NamedTuple
 
 from ...data.cells import folded
+from ..gradebook.downloads import Sender
 from ..gradebook.tables import columns_headed, joined, name_columns, rows_of, unguarded
 
-SUFFIXES = (".csv", ".tsv", ".txt")
 _SHEET = ("sheet", "sheet number", "sheet no")
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
 _QUESTION = re.compile(r"(?:q|question)? ?(\d{1,3})(?: ?[.:)].*)?")
@@ -25,6 +25,7 @@ class Submission(NamedTuple):
     place: str  # its file and row
     overflows: bool  # whether it has more cells than the header, so that some may have shifted
     saved: str  # when a page saved it, in a form that sorts by time, or else empty
+    sender: Sender | None = None  # if it came through Moodle or Canvas
 
     @property
     def answers(self) -> dict[int, str]:
@@ -42,7 +43,7 @@ class Submission(NamedTuple):
         return int(match[1]) if match else None
 
 
-def read_answers(path: Path, encoding: str) -> list[Submission]:
+def read_answers(path: Traversable, encoding: str | None) -> list[Submission]:
     """The rows of an answers table. A header may come again, as where files were joined."""
     header, submissions = None, []
     for number, cells in rows_of(path, encoding, lambda x: _is_header(x) or _is_unsplit(x)):
@@ -58,7 +59,7 @@ def read_answers(path: Path, encoding: str) -> list[Submission]:
 
 
 class _Header:
-    def __init__(self, path: Path, cells: list[str]) -> None:
+    def __init__(self, path: Traversable, cells: list[str]) -> None:
         self._is_unsplit = _is_unsplit(cells)
         cells = cells[0].split(",") if self._is_unsplit else cells
         self._saved = columns_headed(cells, ["saved"])
@@ -71,7 +72,7 @@ class _Header:
                 raise ValueError(f"{path} has two columns for question {match[1]}; keep one")
 
     def submission(self, cells: list[str], place: str) -> Submission:
-        shift = 0
+        shift = 0  # an unsplit row is such as: Ada,7,,,;0.5;12;-3
         if self._is_unsplit and (ours := re.fullmatch(r"(.*?),(\d+)(,.*)", cells[0])):
             inside = ours[3].split(",")[1:]
             shift = 0 if any(inside) else 1  # the answers are in that cell, or from column B on

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 from ..._plumbing.text import listed, plural
@@ -14,6 +14,7 @@ from .answers import Submission
 from .fitting import Fitter
 from .matching import Sitter
 
+FITS = 0.6  # the share of its answers that earn their marks on a row's own sheet, at the least
 SAMPLE = 30  # rows that are marked to see whether the class sat this exam
 
 Sheets = Callable[[int], list[Worksheet]]  # the first so many, or as many as there are
@@ -45,21 +46,19 @@ class Grader:
 
     def result(self, sitter: Sitter, is_sure: bool) -> Result:
         """Of several rows the latest counts. `is_sure` says that this is the exam that was sat."""
-        rows = sorted(sitter.rows, key=lambda row: row.saved)
-        versions = [*{(row.number, *row.answers.items()): row for row in rows}.values()]
+        rows = sorted(sitter.rows, key=lambda row: row.saved, reverse=True)
+        versions: dict[Hashable, Submission] = {}  # the latest first; a copy counts once
+        for row in rows:
+            versions.setdefault((row.number, *row.answers.items()), row)
         if not versions:
-            return Result(sitter, str(sitter.sheet or ""), notes=["handed in nothing"])
-        *earlier, last = results = [
-            self._result(sitter, row, is_sure)
-            for row in sorted(versions, key=lambda row: row.saved)
-        ]
-        times = sorted(row.saved for row in versions)
-        if earlier and not (times[0] and times[-2] < times[-1]):
+            return Result(sitter, str(sitter.sheet or ""))
+        last, *earlier = results = [self._result(sitter, x, is_sure) for x in versions.values()]
+        times = [row.saved for row in versions.values()]
+        if earlier and not (all(times) and times[0] > times[1]):
             note = f"not graded, since it is not known which answers came last: {_each(results)}"
-            last = Result(sitter, last.sheet, notes=[note])
-        elif earlier:
-            last.notes.append(f"the latest answers count, and not {_each(earlier)}")
-        last.notes += sitter.notes
+            return Result(sitter, last.sheet, notes=[note])
+        last.notes += [f"the latest answers count, and not {_each(earlier)}"] if earlier else []
+        last.notes += sitter.doubts[last.place]
         return last
 
     def _result(self, sitter: Sitter, row: Submission, is_sure: bool) -> Result:
@@ -77,6 +76,10 @@ class Grader:
         else:
             result.sheet, marks = str(number), self._marks(row, number)
             reason, result.notes = self._doubts(row, number, marks, is_sure)
+            if not reason and sitter.given not in (None, number):
+                reason = (
+                    f"these answers, which would earn {marks.grade:.0%}, may be somebody else's"
+                )
             if reason:
                 result.notes.append(f"not graded, since {reason}")
             else:
@@ -97,7 +100,7 @@ class Grader:
         other = self._fitter.better_sheet(row, number)
         rival = self._marks(row, other) if other else marks
         # By chance, one honest error can give the answers of another sheet, which gain one mark.
-        gain = _earned(rival) - _earned(marks) if rival.score > 0.6 else 0
+        gain = _earned(rival) - _earned(marks) if rival.score > FITS else 0
         better = f"the answers fit sheet {other}, where they would earn {rival.grade:.0%}"
         if gain > 1:
             return f"{better}; on the row's sheet {number} they would earn {marks.grade:.0%}", []
@@ -105,8 +108,8 @@ class Grader:
         if marks.correct or len(withheld := marks._follow_through.withheld) < 2:
             return "", notes
         doubt = (
-            f"{len(withheld)} answers follow from the others, but too few use the numbers of sheet "
-            f"{number}. The grade is {marks.grade:.0%} without them, and "
+            f"{len(withheld)} answers follow from the others, but not from work on the numbers of "
+            f"sheet {number}. The grade is {marks.grade:.0%} without them, and "
             f"{marks.grade + len(withheld) / len(marks._questions):.0%} with them"
         )
         if is_sure or marks._follow_through.uses_the_givens:

@@ -7,7 +7,8 @@ from collections.abc import Hashable, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from ..gradebook.roster import MOST_STUDENTS, plain_name
+from ..._plumbing.text import listed
+from ..gradebook.roster import MOST_STUDENTS, Roster, Student, plain_name
 from .answers import Submission
 
 ALIKE = 0.7  # of two spellings, from 0 to 1
@@ -21,75 +22,90 @@ def sheet_numbers(students: int, sheets: int) -> list[int]:
 
 
 class Sitter(NamedTuple):
-    """One student's rows that have answers. `place` is theirs in the class list."""
+    """One student's rows that have answers, with the `doubts` on whose each is, by its place.
+
+    `listed` is their entry in the class list, and `given` their sheet if that is on record.
+    """
 
     name: str
     sheet: int | None
-    place: int | None
+    listed: Student | None
+    given: int | None
     rows: list[Submission]
-    notes: list[str]
+    doubts: dict[str, list[str]]
 
 
 class Seating:
     """A class list, which may be empty, and the sheet that each student on it got, where known."""
 
-    def __init__(self, names: Sequence[str], sheets: Sequence[int | None]) -> None:
-        self._names, self._sheets = names, sheets
-        self._by_name: dict[str, list[int]] = defaultdict(list)
+    def __init__(self, roster: Roster, sheets: Sequence[int | None], is_recorded: bool) -> None:
+        self._roster, self._sheets, self._is_recorded = roster, sheets, is_recorded
+        self._names = [student.name for student in roster.students]
         self._by_sheet: dict[int | None, list[int]] = defaultdict(list)
-        for place, (name, sheet) in enumerate(zip(names, sheets, strict=True)):
-            self._by_name[plain_name(name)].append(place)
+        for place, sheet in enumerate(sheets):
             self._by_sheet[sheet].append(place)
 
     @classmethod
-    def as_recorded(cls, names: Sequence[str], seats: Sequence[tuple[str, int]]) -> Seating:
+    def as_recorded(cls, roster: Roster, seats: Sequence[tuple[str, int]]) -> Seating:
         """Students may have left or joined since the exam was set, and the order may be another."""
-        names, sheets = names or [name for name, _ in seats if name], defaultdict(list)
+        if not roster.students:
+            roster = Roster([Student(name, {}) for name, _ in seats if name])
+        sheets = defaultdict(list)
         for name, sheet in reversed(seats):
             sheets[plain_name(name)].append(sheet)
-        return cls(names, [own.pop() if (own := sheets[plain_name(x)]) else None for x in names])
+        own = (sheets[plain_name(student.name)] for student in roster.students)
+        return cls(roster, [numbers.pop() if numbers else None for numbers in own], True)
 
     @classmethod
-    def by_order(cls, names: Sequence[str], sheets: int, rows: list[Submission]) -> Seating:
-        """With no record, the list's order gives the sheets, unless the rows show otherwise."""
-        seating = cls(names, sheet_numbers(len(names), sheets) if names else [])
-        places = [(row, i) for row in rows if (i := seating._named(row)) is not None]
-        misfits = sum(row.number != seating._sheets[i] for row, i in places)
-        return cls(names, [None] * len(names)) if misfits > max(2, len(places) / 10) else seating
+    def by_order(cls, roster: Roster, sheets: int) -> Seating:
+        """With no record, the list's order gives the sheets."""
+        count = len(roster.students)
+        return cls(roster, sheet_numbers(count, sheets) if count else [], False)
 
     def sitters(self, rows: list[Submission]) -> list[Sitter]:
         """Each student once: those who have rows, and then the rest of the class list."""
+        known = [
+            (row, i) for row in rows if (i := self._named(row)) is not None and self._sheets[i]
+        ]
+        if sum(row.number != self._sheets[i] for row, i in known) > max(2, len(known) / 10):
+            # The list has changed, or the sheets were handed out in another order.
+            return Seating(self._roster, [None] * len(self._sheets), False).sitters(rows)
         sitters: dict[Hashable, Sitter] = {}
         for position, row in enumerate(rows):
-            place = self._named(row)
-            is_respelt = place is None and (place := self._respelt(row)) is not None
-            # With no list, only their sheets tell namesakes apart.
-            who = (plain_name(row.student) or position, row.number) if place is None else place
-            name = row.student if place is None else self._names[place]
-            sitter = sitters.setdefault(who, Sitter(name, row.number, place, [], []))
+            i = self._named(row)
+            is_respelt = i is None and (i := self._respelt(row)) is not None
+            if i is None:  # with no list, only their sheets tell namesakes apart
+                name = row.sender.name if row.sender and not row.student else row.student
+                who = row.sender.key if row.sender else (plain_name(name) or position, row.number)
+                sitter = sitters.setdefault(who, Sitter(name, row.number, None, None, [], {}))
+            else:
+                sitter = sitters.setdefault(i, self._sitter(i, row.number))
             if row.has_answers:
                 sitter.rows.append(row)
-                sitter.notes.extend(
-                    x for x in self._doubts(row, place, is_respelt) if x not in sitter.notes
-                )
-        absent = (i for i in range(len(self._names)) if i not in sitters)
-        return [*sitters.values(), *(Sitter(self._names[i], None, i, [], []) for i in absent)]
+                sitter.doubts[row.place] = self._doubts(row, i, is_respelt)
+        absent = (self._sitter(i, None) for i in range(len(self._names)) if i not in sitters)
+        return [*sitters.values(), *absent]
 
-    def _doubts(self, row: Submission, place: int | None, is_respelt: bool) -> list[str]:
-        if place is None and not row.student:
-            return ["has no name"]
-        if place is None:
-            return ["is not on the class list"] if self._names else []
+    def _sitter(self, i: int, sheet: int | None) -> Sitter:
+        given = self._sheets[i] if self._is_recorded else None
+        return Sitter(self._names[i], sheet, self._roster.students[i], given, [], {})
+
+    def _doubts(self, row: Submission, i: int | None, is_respelt: bool) -> list[str]:
+        if i is None and (self._names or not row.student):
+            owners = [self._names[i] for i in self._by_sheet[row.number]] if row.number else []
+            whose = f"; sheet {row.number} went to {listed(owners, most=3)}" if owners else ""
+            return [("is not on the class list" if row.student else "has no name") + whose]
         if is_respelt:
             return [f'is known by the sheet, since the row has the name "{row.student}"']
-        if row.number and self._sheets[place] not in (None, row.number):
-            return [f"was given sheet {self._sheets[place]}, but names sheet {row.number}"]
+        if i is not None and row.number and self._sheets[i] not in (None, row.number):
+            return [f"was given sheet {self._sheets[i]}, but names sheet {row.number}"]
         return []
 
     def _named(self, row: Submission) -> int | None:
         """The student's place in the list. The spelling tells namesakes apart, or the sheet."""
+        by_sender = self._roster.places(*row.sender[:2]) if row.sender else []
         return max(
-            self._by_name.get(plain_name(row.student), []),
+            by_sender or self._roster.places(row.student),
             key=lambda i: (
                 self._names[i].casefold() == row.student.casefold(),
                 self._sheets[i] == row.number,

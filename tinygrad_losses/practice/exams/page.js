@@ -35,7 +35,7 @@ document.getElementById("download").onclick = () => {
   link.download = file;
   link.click();
   const lacking = forms.flatMap((form, i) => (unreadIn(form) ? [i + 1] : []));
-  const gaps = `A number is missing in question${lacking.length > 1 ? "s" : ""} ${lacking.join(", ")}.`;
+  const gaps = `A number is missing or unreadable in question${lacking.length > 1 ? "s" : ""} ${lacking.join(", ")}.`;
   report(`Hand in ${file} from your downloads. ${lacking.length ? gaps : "Every question has its numbers."}`);
 };
 
@@ -55,16 +55,22 @@ function sit(key) {
   offerEarlier();
 }
 
+// Earlier answers fill the cells that are empty, the latest first.
 function offerEarlier() {
-  const earlier = withStorage((storage) => Object.keys(storage).sort().findLast((key) => {
-    const texts = key.startsWith(sheetKey) && key !== keys.current && JSON.parse(storage.getItem(key));
-    return texts && isNamed(texts) && texts.slice(1).some(Boolean);
-  }));
-  resume.hidden = !earlier || !forms.every(isEmpty);
-  resume.onclick = () => sit(earlier);
+  const earlier = withStorage((storage) => Object.keys(storage)
+    .filter((key) => key.startsWith(sheetKey) && key !== keys.current).sort().reverse()
+    .map((key) => JSON.parse(storage.getItem(key))).filter(isNamed)) ?? [];
+  const texts = inputs.map((input, i) => input.value || (i && earlier.find((old) => old[i])?.[i]) || "");
+  resume.hidden = texts.every((text, i) => text === inputs[i].value);
+  resume.onclick = () => (fill(texts), save(inputs), sit(keys.current));
 }
 
-document.getElementById("leave").onclick = () => (sit(newSitting()), scrollTo(0, 0));
+document.getElementById("leave").onclick = () => {
+  sit(newSitting());
+  student.value = "";
+  student.dispatchEvent(new Event("input", { bubbles: true }));
+  student.focus();
+};
 
 const UNKEPT = "This browser does not keep what you type. Download your answers before you close the page.";
 if (!withStorage((storage) => storage)) document.querySelector(".quiet").append(` ${UNKEPT}`);

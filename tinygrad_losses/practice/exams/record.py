@@ -18,7 +18,7 @@ from ...engine.modes import recording_constants
 from ...engine.tensor import Tensor
 from ...views.trace import Trace
 from ..marking.descent import gradient_op
-from ..sheets.quizzes import PATIENCE, Quiz, folded
+from ..sheets.quizzes import PATIENCE, Quiz, as_asked
 from ..sheets.worksheets import Worksheet
 
 FILE, FORMAT = "exam.json", 1
@@ -118,7 +118,7 @@ def _filled(graph: Trace, stored: dict[str, Any], title: str) -> Worksheet | Non
     with recording_constants():
         for node in graph.nodes:
             twins[node] = _twin(node, twins)
-    sheet = Worksheet(folded(twins[graph.nodes[-1]]), title)
+    sheet = Worksheet(as_asked(twins[graph.nodes[-1]]), title)
     found = np.concatenate([question.answer.ravel() for question in sheet.questions])
     wanted = np.concatenate([np.ravel(answer) for answer in stored["answers"]])
     return sheet if found.shape == wanted.shape and np.allclose(found, wanted, 1e-5, 1e-7) else None

@@ -11,7 +11,7 @@ from ..._plumbing.pages import page
 from ..._plumbing.progress_bar import progress_bar
 from ...views.working import documents
 from ...views.working.documents import Passage, Row
-from ..gradebook.grades import Bar, Entry, Tally, count_causes, write_class
+from ..gradebook.grades import Bar, Entry, Gradebook, Tally, count_causes
 from ..marking.marks import Marks
 from ..sheets.quizzes import Quiz
 from .collecting import collect
@@ -25,19 +25,19 @@ FEWEST_TO_REFUSE = 5  # rows; fewer may all have gone wrong in the first questio
 def mark_class(
     quiz: Quiz,
     answers: Sequence[Path],
-    roster: Sequence[str],
+    gradebook: Gradebook,
     count: int | None,
     exam: Path | None,
     encoding: str,
-    out: Path,
 ) -> tuple[str, list[str]]:
     """Write everything, whole or not at all. Returns a summary, and what is to be checked."""
-    rows, notes = collect(answers, encoding, out)
+    (rows, notes), roster = collect(answers, encoding, gradebook.out), gradebook.roster
+    has_unread_files = bool(notes)
     if record := find_record(exam, answers, quiz):
         sheets, seating = record.restored(quiz), Seating.as_recorded(roster, record.students)
         grader = Grader(lambda count: sheets[:count], len(sheets))
     else:
-        seating = Seating.by_order(roster, quiz.most, rows)
+        seating = Seating.by_order(roster, quiz.most)
         grader = Grader(
             quiz.at_most, quiz.most if count is None else max(sheet_numbers(count, quiz.most))
         )
@@ -56,6 +56,9 @@ def mark_class(
     with progress_bar() as bar:
         sitters = bar.track(seating.sitters(rows), description="Marking")
         results = [grader.result(x, bool(record) and not is_another_exam) for x in sitters]
+        for result in results:
+            if not result.sitter.rows:
+                result.notes.append("handed in nothing" + " that could be read" * has_unread_files)
         entries = [_entry(result) for result in bar.track(results, description="Feedback")]
     graded = [(result, result.marks) for result in results if result.marks]
     slips = [marks.slip for _, marks in graded if marks.first_wrong]
@@ -73,16 +76,20 @@ def mark_class(
         ),
     ]
     job = f"{quiz.topic.name} {quiz.seed}"
-    return write_class(out, job, quiz.topic.title, entries, notes, tallies, _examples(graded))
+    return gradebook.write(job, quiz.topic.title, entries, notes, tallies, _examples(graded))
 
 
 def _entry(result: Result) -> Entry:
     columns = {"sheet": result.sheet, "first_wrong": "", "slip": ""}
-    entry = Entry(result.sitter.name, columns, result.notes, result.place)
+    entry = Entry(
+        result.sitter.name, columns, result.notes, result.place, listed=result.sitter.listed
+    )
+    entry.sender = next((row.sender for row in result.sitter.rows if row.sender), None)
     if marks := result.marks:
         columns.update(first_wrong=marks.first_wrong or "", slip=marks.slip or "")
         entry.grade, entry.sheet = marks.grade, int(result.sheet)
         entry.feedback = _feedback(result, marks)
+        entry.marks = {f"question {n}": f"{x:d}" for n, x in enumerate(_earned(result).values(), 1)}
     return entry
 
 
@@ -106,13 +113,19 @@ def _numbered(number: int, verdict: Row) -> Row:
     return Row(f"{number}.", (f"The {verdict.label} of", *verdict.pieces))
 
 
+def _earned(result: Result) -> dict[str, bool]:
+    """Whether each question earns its mark, by its heading."""
+    assert result.worksheet and result.marks
+    earned = {(answer.kind, answer.name) for answer in result.marks.answers if answer.earns}
+    questions = enumerate(result.worksheet.questions, start=1)
+    return {f"{n}. The {q.kind} of {q.name}": (q.kind, q.name) in earned for n, q in questions}
+
+
 def _questions(graded: list[tuple[Result, Marks]]) -> list[Bar]:
     lost: dict[str, list[bool]] = defaultdict(list)
-    for result, marks in graded:
-        assert result.worksheet
-        earned = {(answer.kind, answer.name) for answer in marks.answers if answer.earns}
-        for n, q in enumerate(result.worksheet.questions, start=1):
-            lost[f"{n}. The {q.kind} of {q.name}"].append((q.kind, q.name) not in earned)
+    for result, _ in graded:
+        for question, earns in _earned(result).items():
+            lost[question].append(not earns)
     bars = [(name, f"{sum(x):,} of {len(x):,}", statistics.fmean(x)) for name, x in lost.items()]
     return sorted(bars, key=lambda bar: -bar[2])
 

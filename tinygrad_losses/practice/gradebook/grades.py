@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+import io
 import json
+import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from hashlib import sha256
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import NamedTuple
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from ..._plumbing.folders import KEPT, write_folder
 from ..._plumbing.pages import page
-from ..._plumbing.text import plural
+from ..._plumbing.text import listed, plural, printable
+from .downloads import Sender
 from .file_names import page_names
-from .roster import plain_name
+from .roster import Roster, Student, plain_name
 from .tables import as_csv
 
-_OURS = ("grades.csv", "report.html", "feedback", KEPT.format("*"))
+_OURS = ("grades.csv", "upload.csv", "report.html", "feedback", "feedback.zip", KEPT.format("*"))
 
 Bar = tuple[str, str, float]  # a label, a count in words, and its length from 0 to 1
 
@@ -30,11 +35,14 @@ class Entry:
 
     student: str
     columns: dict[str, str]
-    notes: Sequence[str] = ()
+    notes: list[str] = field(default_factory=list)
     place: str = ""
     grade: float | None = None  # from 0 to 1
-    feedback: str = ""  # a page, for whoever has a grade
+    feedback: str = ""  # a page
     sheet: int | None = None
+    marks: dict[str, str] = field(default_factory=dict)  # for each question or stage
+    listed: Student | None = None
+    sender: Sender | None = None
 
 
 class Tally(NamedTuple):
@@ -45,41 +53,74 @@ class Tally(NamedTuple):
     bars: list[Bar]
 
 
-def write_class(
-    out: Path,
-    job: str,
-    title: str,
-    entries: Sequence[Entry],
-    notes: list[str],
-    tallies: Sequence[Tally],
-    examples: Mapping[str, str],
-) -> tuple[str, list[str]]:
-    """Write everything, whole or not at all. Returns a summary, and what is to be checked.
+class Gradebook:
+    """Where a class's grades go: into `out`, and into a `column` of Moodle's or Canvas's list."""
 
-    `job` tells this exam or assignment from others. `examples` has some HTML for each cause of
-    a wrong answer.
-    """
-    graded = [entry for entry in entries if entry.grade is not None]
-    grades = [entry.grade for entry in entries if entry.grade is not None]
-    names = page_names((entry.student, entry.sheet) for entry in graded)
-    pages = {out / "feedback" / n: entry.feedback for n, entry in zip(names, graded, strict=True)}
-    notes = notes + _notes(entries)
-    summary = _summary(grades, len(entries))
-    spread = Tally("The spread of grades", "How many students have each grade.", _spread(grades))
-    pages[out / "report.html"] = page(
-        "practice/gradebook/report.html", title=title, summary=summary, notes=notes,
-        tallies=[spread, *tallies] if grades else [], examples=examples,
-    )  # fmt: skip
-    files = {path: text.encode(errors="replace") for path, text in pages.items()}
-    files[out / "grades.csv"] = _table(entries)
-    return summary, notes + _write(out, files, {job, *(plain_name(x.student) for x in graded)})
+    def __init__(self, out: Path, roster: Roster, column: str | None) -> None:
+        if column and not roster.system:
+            raise ValueError(
+                "--column names an assignment in Canvas's gradebook; give that as --roster"
+            )
+        self.out, self.roster = out, roster
+        self._fill = roster.system.filling(column) if roster.system else None
+
+    def write(
+        self,
+        job: str,
+        title: str,
+        entries: Sequence[Entry],
+        notes: list[str],
+        tallies: Sequence[Tally],
+        examples: Mapping[str, str],
+    ) -> tuple[str, list[str]]:
+        """Write everything, whole or not at all. Returns a summary, and what is to be checked.
+
+        `job` tells this exam or assignment from others. `examples` has HTML for each error.
+        """
+        graded = [(entry, entry.grade) for entry in entries if entry.grade is not None]
+        grades, notes = [grade for _, grade in graded], notes + _notes(entries)
+        summary = _summary(grades, len(entries))
+        spread = Tally(
+            "The spread of grades", "How many students have each grade.", _spread(grades)
+        )
+        report = page(
+            "practice/gradebook/report.html", title=title, summary=summary, notes=notes,
+            tallies=[spread, *tallies] if grades else [], examples=examples,
+        )  # fmt: skip
+        files = {"grades.csv": _table(entries), "report.html": report.encode(errors="replace")}
+        if self._fill:
+            files["upload.csv"] = self._fill(
+                {x.listed.key: grade for x, grade in graded if x.listed}
+            )
+        files |= _feedback([entry for entry in entries if entry.feedback])
+        wrote = listed(dict.fromkeys(re.sub("/.*", "/", name) for name in files))
+        facts = {job, *(plain_name(entry.student) for entry, _ in graded)}
+        notes += _write(self.out, {self.out / name: x for name, x in files.items()}, facts)
+        return f"{summary}\nWrote {wrote} into {printable(self.out)}", notes
 
 
-def is_output(path: Path, out: Path) -> bool:
-    """Whether grading wrote this file, or put it aside."""
-    path, out = path.resolve(), out.resolve()
-    first = path.relative_to(out).parts[:1] if path.is_relative_to(out) else ()
-    return any(fnmatch(name, pattern) for name in first for pattern in _OURS)
+def _feedback(entries: Sequence[Entry]) -> dict[str, bytes]:
+    """A page for each, and a zip of those that Moodle or Canvas can hand back."""
+    pages = [entry.feedback.encode(errors="replace") for entry in entries]
+    names = page_names((entry.student, entry.sheet) for entry in entries)
+    files = {f"feedback/{name}": content for name, content in zip(names, pages, strict=True)}
+    back = {
+        x.sender.feedback: p
+        for x, p in zip(entries, pages, strict=True)
+        if x.sender and x.sender.feedback
+    }
+    with ZipFile(zipped := io.BytesIO(), "w") as archive:
+        for name, content in back.items():
+            archive.writestr(ZipInfo(name), content, ZIP_DEFLATED)
+    return files | ({"feedback.zip": zipped.getvalue()} if back else {})
+
+
+def is_output(file: Traversable, out: Path, searched: Path) -> bool:
+    """Whether a file that was found in `searched` is one that grading wrote, or put aside."""
+    if not (isinstance(file, Path) and file.resolve().is_relative_to(out := out.resolve())):
+        return False
+    is_apart = out != searched.resolve() and out.is_relative_to(searched.resolve())
+    return is_apart or any(fnmatch(file.resolve().relative_to(out).parts[0], x) for x in _OURS)
 
 
 def _write(out: Path, files: dict[Path, bytes], job: set[str]) -> list[str]:
@@ -92,7 +133,12 @@ def _write(out: Path, files: dict[Path, bytes], job: set[str]) -> list[str]:
         ours = []
     unchanged = {path for path in files if path.is_file() and _digest(path.read_bytes()) in ours}
     now = json.dumps({"job": facts, "files": [*map(_digest, files.values())]}).encode()
-    return write_folder(out, files | {log: now}, ["feedback/*.html"], {log, *unchanged})
+    return write_folder(
+        out,
+        files | {log: now},
+        ["feedback/*.html", "feedback.zip", "upload.csv"],
+        {log, *unchanged},
+    )
 
 
 def _digest(content: bytes) -> str:
@@ -113,11 +159,15 @@ def percent(grade: float) -> str:
 
 
 def _table(entries: Sequence[Entry]) -> bytes:
-    rows = [["student", "grade", *entries[0].columns, "note"]]
-    for entry in entries:
+    ids = [entry.listed.ids if entry.listed else {} for entry in entries]
+    later = [entry.marks | own for entry, own in zip(entries, ids, strict=True)]
+    headings = [*dict.fromkeys(x for part in (*(e.marks for e in entries), *ids) for x in part)]
+    rows = [["student", "grade", *entries[0].columns, "note", *headings]]
+    for entry, cells in zip(entries, later, strict=True):
         grade = "" if entry.grade is None else percent(entry.grade)
         note = ". ".join(note[0].upper() + note[1:] for note in entry.notes)
         rows.append([entry.student, grade, *entry.columns.values(), note])
+        rows[-1] += (cells.get(heading, "") for heading in headings)
     return as_csv(rows)
 
 
@@ -125,7 +175,7 @@ def _notes(entries: Sequence[Entry]) -> list[str]:
     """Those without a grade come first. Students with the same note share a line."""
     groups = defaultdict(list)
     for entry in sorted(entries, key=lambda entry: entry.grade is not None):
-        name = entry.student or "no name"
+        name = entry.student or "a row"
         for note in entry.notes:
             groups[note].append(f"{name} ({entry.place})" if entry.place else name)
     return [f"{'; '.join(who)}: {note}." for note, who in groups.items()]
@@ -133,13 +183,13 @@ def _notes(entries: Sequence[Entry]) -> list[str]:
 
 def _summary(grades: list[float], lines: int) -> str:
     text = f"{plural(len(grades), 'grade')}"
-    if len(grades) > 1:
+    if len({*grades}) > 1:
         text += (
             f", from {min(grades):.0%} to {max(grades):.0%}, with a mean of "
             f"{statistics.mean(grades):.0%} and a median of {statistics.median(grades):.0%}"
         )
     elif grades:
-        text += f", of {grades[0]:.0%}"
+        text += f", {'all ' * (len(grades) > 1)}of {grades[0]:.0%}"
     ungraded = lines - len(grades)
     return f"{text}. No grade for {plural(ungraded, 'student')}." if ungraded else f"{text}."
 

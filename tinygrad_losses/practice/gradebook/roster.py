@@ -1,53 +1,120 @@
-"""A class list."""
+"""A class list: Moodle's or Canvas's, any table of names, or one name to a line."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from ...data.rows import Row
-from .tables import joined, name_columns, rows_of, unguarded
+from .tables import columns_headed, joined, name_columns, rows_of, unguarded, words_of
+from .uploads import Canvas, Moodle, system_of
 
 MOST_STUDENTS = 2000
+_IDENTIFIES = re.compile(r"\b(id|identifier|number|e ?mail|username|login)\b|matri[ck]|学号")
+_NOBODY = re.compile(r"#(?!\d)|(total|count)\b\D{0,20}\d*$|\d+ students$", re.IGNORECASE)
+_IN_A_TITLE = re.compile(r"\b(class|list|roster|students|course|section|group|term)\b|:")
 
 
-def read_roster(path: Path, encoding: str) -> list[str]:
-    """The names in a class list: a table with a column for them, or one name to a line."""
-    rows = rows_of(path, encoding, lambda cells: bool(name_columns(cells)))
-    headers = [i for i, (_, cells) in enumerate(rows) if name_columns(cells)]
-    # A title such as "Students" may stand above a header of several columns.
-    start = min(headers, key=lambda i: sum(map(bool, rows[i][1])) == 1, default=None)
-    if start is None:
-        names = [_bare_name(path, row) for row in rows]
-    else:
-        columns = name_columns(rows[start][1])
-        names = [joined(cells, columns) for _, cells in rows[start + 1 :]]
-        if "" in names:
-            row = rows[start + 1 + names.index("")][0]
-            raise ValueError(f"{path}, row {row} has no name; add one, or delete the row")
-        names = [name for name in names if name != "Points Possible"]  # a row that Canvas adds
-    if not 1 <= len(names) <= MOST_STUDENTS:
-        raise ValueError(f"{path} has {len(names):,} names; a class has 1 to {MOST_STUDENTS:,}")
-    return names
+class Student(NamedTuple):
+    """`ids` are the list's own, by their headings. `key` is Moodle's or Canvas's number."""
+
+    name: str
+    ids: dict[str, str]
+    key: str = ""
 
 
-def _bare_name(path: Path, row: Row) -> str:
-    """With no header, "Lovelace, Ada" is a name, but "17,Ada,Lovelace" could be anything."""
-    number, cells = row
-    name = "\t".join(filter(None, cells)).rstrip(",;")
-    if re.search(r"[\t;|]|,.*[,@\d]|[@\d].*,", name):
-        raise ValueError(
-            f"{path}, row {number} has several columns, and none is known to hold the names; "
-            'head that one "name", or two of them "first name" and "last name"'
-        )
-    return unguarded(name)
+class Roster:
+    """The `students`, who may be none, and the `system` that the list came from."""
+
+    def __init__(self, students: Sequence[Student] = (), system: Moodle | Canvas | None = None):
+        self.students, self.system = students, system
+        self._by_key = {student.key: i for i, student in enumerate(students) if student.key}
+        self._by_name: dict[str, list[int]] = defaultdict(list)
+        for place, student in enumerate(students):
+            for name in {*map(plain_name, [student.name, *student.ids.values()])} - {""}:
+                self._by_name[name].append(place)
+
+    def places(self, name: str, key: str = "") -> list[int]:
+        """Who it could be: by Moodle's or Canvas's number, or else by a name, an ID or an email."""
+        if key and self._by_key:
+            return [self._by_key[key]] if key in self._by_key else []
+        return self._by_name.get(plain_name(name), [])
 
 
 def plain_name(name: str) -> str:
     """The same for "Zoë O'Neil" and "ONEIL, Zoe", and for 0042 and 42."""
-    letters = (
-        c for c in unicodedata.normalize("NFKD", name.casefold()) if not "\u0300" <= c <= "\u036f"
+    bare = re.sub("['’\u0300-\u036f]", "", unicodedata.normalize("NFKD", name.casefold()))
+    words = (re.sub(r"^0+(?=\d+$)", "", word) for word in re.split(r"[\s,._-]+", bare))
+    return " ".join(sorted(filter(None, words)))
+
+
+def read_roster(path: Path, encoding: str) -> Roster:
+    if system := system_of(path, encoding):
+        ids = _id_columns(system.header)
+        students = [
+            Student(name, {system.header[i]: cells[i] for i in ids}, key)
+            for key, name, cells in system.students()
+        ]
+    else:
+        students = _in_a_table(path, rows_of(path, encoding, lambda x: bool(_name_columns(x))))
+    if not 1 <= len(students) <= MOST_STUDENTS:
+        raise ValueError(f"{path} has {len(students):,} names; a class has 1 to {MOST_STUDENTS:,}")
+    return Roster(students, system)
+
+
+def _name_columns(cells: list[str]) -> list[int]:
+    """A list may also know its students only by an email or an ID."""
+    alone = columns_headed(cells, ("email", "e mail", "email address", "id", "username"))
+    return name_columns(cells) or (alone if sum(map(bool, cells)) == 1 else [])
+
+
+def _id_columns(header: list[str]) -> list[int]:
+    return [i for i, heading in enumerate(header) if _IDENTIFIES.search(words_of(heading))]
+
+
+def _in_a_table(path: Path, rows: list[Row]) -> list[Student]:
+    headers = [i for i, (_, cells) in enumerate(rows) if _name_columns(cells)]
+    # A title such as "Students" may stand above a header of several columns.
+    start = min(headers, key=lambda i: sum(map(bool, rows[i][1])) == 1, default=-1)
+    header, students = rows[start][1] if headers else [], []
+    rows = [
+        (number, cells) for number, cells in rows[start + 1 :]
+        if cells != header and not _NOBODY.match(next(filter(None, cells)).rstrip(",;"))
+    ]  # fmt: skip
+    if not header:
+        return _one_to_a_line(path, rows)
+    columns = _name_columns(header)
+    ids = [i for i in _id_columns(header) if i not in columns]
+    for number, cells in rows:
+        if not (name := joined(cells, columns)):
+            raise ValueError(f"{path}, row {number} has no name; add one, or delete the row")
+        if name != "Points Possible":  # a row that Canvas adds
+            students.append(Student(name, {header[i]: joined(cells, [i]) for i in ids}))
+    return students
+
+
+def _one_to_a_line(path: Path, rows: list[Row]) -> list[Student]:
+    """With no header, "Lovelace, Ada" is a name, but "17,Ada,Lovelace" could be anything."""
+    names = ["\t".join(filter(None, cells)).rstrip(",;") for _, cells in rows]
+    for (number, _), name in zip(rows, names, strict=True):
+        if re.search(r"[\t;|]|,\S|,.*[,@\d]|[@\d].*,", name):
+            raise ValueError(
+                f"{path}, row {number} has several columns, and none is known to hold the names; "
+                'head that one "name", or two of them "first name" and "last name"'
+            )
+    looks = [("@" in x, bool(re.search(r"\d", x)), len(x.split()) > 1) for x in names]
+    gaps = [later - number > 1 for (number, _), (later, _) in pairwise(rows)]
+    stands_out = len(names) > 2 and (
+        (looks[0] not in looks[1:] and len({*looks}) == 2) or (gaps[0] and not any(gaps[1:]))
     )
-    words = re.split(r"[\s,.\-_]+", re.sub("['’]", "", "".join(letters)))
-    return " ".join(sorted(re.sub(r"^0+(?=\d+$)", "", word) for word in words if word))
+    if stands_out or (names and _IN_A_TITLE.search(names[0].casefold())):
+        raise ValueError(
+            f'{path} starts with "{names[0]}", which may be a title or a heading; put a line '
+            '"name" straight above the first student'
+        )
+    return [Student(unguarded(name), {}) for name in names]

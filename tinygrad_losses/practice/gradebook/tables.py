@@ -6,29 +6,47 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
+from importlib.resources.abc import Traversable
 
 from ...data.cells import folded
 from ...data.rows import Row, read_headed_rows
 
 _FORMULA = ("=", "+", "-", "@")  # how a cell starts that a spreadsheet would run
 # Headings, without their punctuation, the likeliest first.
-_NAME = ("name", "student name", "full name", "your name", "preferred name", "names", "姓名")
+_NAME = (
+    "name", "student name", "full name", "your name", "preferred name", "names", "姓名", "nom",
+    "nombre", "nome", "naam",
+)  # fmt: skip
 _STUDENT = ("student", "students", "student id", "student number")
-_FIRST = ("first name", "firstname", "first name s", "given name", "given names", "forename")
-_LAST = ("last name", "lastname", "family name", "surname", "surname s")
+_FIRST = (
+    "first name", "firstname", "first name s", "given name", "given names", "forename", "first",
+    "prénom", "vorname", "nombre", "nome", "voornaam",
+)  # fmt: skip
+_LAST = (
+    "last name", "lastname", "family name", "surname", "surname s", "last", "nom", "nom de famille",
+    "nachname", "apellido", "apellidos", "apellido s", "cognome", "sobrenome", "achternaam",
+)  # fmt: skip
 
 
-def rows_of(path: Path, encoding: str, is_header: Callable[[list[str]], bool]) -> list[Row]:
+def rows_of(
+    path: Traversable,
+    encoding: str | None,
+    is_header: Callable[[list[str]], bool],
+    tidy: bool = True,
+) -> list[Row]:
     try:
-        return read_headed_rows(path, encoding, is_header)
+        return read_headed_rows(path, encoding, is_header, tidy)
     except ValueError as problem:
         raise ValueError(f"{path}: {problem}") from None
 
 
+def words_of(heading: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", folded(heading)))
+
+
 def columns_headed(cells: list[str], *wanted: Sequence[str]) -> list[int]:
     """Where each wanted column is, by the first of its headings that is there. All, or none."""
-    words = [" ".join(re.findall(r"[^\W_]+", folded(cell))) for cell in cells]
+    words = [*map(words_of, cells)]
     found = [[words.index(x) for x in headings if x in words] for headings in wanted]
     return [places[0] for places in found] if all(found) else []
 
@@ -40,22 +58,30 @@ def name_columns(cells: list[str]) -> list[int]:
 
 
 def joined(cells: list[str], columns: list[int]) -> str:
-    return " ".join(unguarded(cells[i]) for i in columns if i < len(cells) and cells[i])
+    """A name from its columns. One headed "name" may hold the whole of it already."""
+    parts = [unguarded(cells[i]) for i in columns if i < len(cells) and cells[i]]
+    words = [{*words_of(part).split()} for part in parts]
+    return " ".join(
+        x for x, own in zip(parts, words, strict=True) if not any(own < y for y in words)
+    )
 
 
-def as_csv(rows: Iterable[Iterable[str | float]], separator: str = ",") -> bytes:
-    """Excel needs the byte order mark to read UTF-8, and an apostrophe to leave a formula alone."""
+def as_csv(
+    rows: Iterable[Iterable[str | float]], separator: str = ",", guard: bool = True
+) -> bytes:
+    """Excel needs the byte order mark to read UTF-8."""
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows(
-        [
-            f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA) else cell
-            for cell in row
-        ]
-        for row in rows
+        [guarded(cell) if guard and isinstance(cell, str) else cell for cell in row] for row in rows
     )
     return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
+def guarded(cell: str) -> str:
+    """With an apostrophe, if a spreadsheet would otherwise run it."""
+    return f"'{cell}" if cell.startswith(_FORMULA) else cell
+
+
 def unguarded(cell: str) -> str:
-    """A cell without the apostrophe that `as_csv` puts before a formula."""
+    """A cell without the apostrophe that `guarded` puts before a formula."""
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA) else cell

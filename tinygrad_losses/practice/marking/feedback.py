@@ -22,8 +22,6 @@ from .significant_figures import FIGURES, IN_WORDS
 from .slip_advice import LESSONS
 from .slips import Slip
 
-WITHHELD = "wrong: it follows from your answers, but too few of those use the numbers given"
-
 
 @dataclass(frozen=True)
 class Answer:
@@ -113,7 +111,7 @@ class Feedback:
         if isinstance(entry, np.ndarray):
             pieces[:1] = f"{verdict}. You gave", array(entry), "and the right answer is"
         is_own = np.isfinite(lead).all() and not np.allclose(lead, exact, SHARE, 0)
-        if is_own and answer.reason != WITHHELD:
+        if is_own and "it follows" not in answer.reason:
             pieces += "while your earlier answers lead to", array(lead)
         return Row(key[0], tuple(pieces))
 

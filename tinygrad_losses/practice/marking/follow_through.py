@@ -6,55 +6,76 @@ that it brings in the sheet's own numbers, and does so soundly.
 
 from __future__ import annotations
 
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
+from ...engine.ops.softmax import softmax_op
 from .attempts import Key, Method, Numbers, rework
 from .judging import SHARE, Judge
 from .rounding import Rounding
 from .significant_figures import figures_in, within
 
+NOT_THIS_SHEET = "it follows from your answers, but too few of those use the numbers given"
+ONLY_ZEROS = "it follows, but only from a gradient of 0, which shows no work"
+
 
 class FollowThrough:
     """For some `entries`, of which these are `wrong`, and those are `explained` by a usual slip.
 
-    `earning` are the wrong ones that earn their marks. Those `withheld` follow too, but from work
-    that does not use the sheet's numbers. `leads` is what each blank should hold, given the others.
+    `leads` is what each blank should hold, given the entries before it. The wrong entries that
+    follow are either `earning`, or `withheld` for a reason.
     """
 
-    def __init__(
-        self, judge: Judge, entries: Numbers, wrong: set[Key], explained: set[Key]
-    ) -> None:
+    def __init__(self, judge: Judge, entries: Numbers, wrong: set[Key], explained: set[Key]):
         self._judge, self._entries, self._wrong = judge, entries, wrong & entries.keys()
-        kept = max([judge.figures, *map(figures_in, entries.values())])
-        own = Rounding(judge.trace, kept, entries)
-        self.leads = own.exact
-        steps = self._steps_that_use_the_sheet()
-        back = {key for key in steps if key[0] == "gradient"}
-        zeros = {
-            key for key in self._wrong
-            if key[0] == "gradient" and (abs(entries[key]) <= judge.rounding.noise[key]).all()
-        }  # fmt: skip
-        if not (explained - zeros or back - wrong):
+        self._own = Rounding(
+            judge.trace, max([judge.figures, *map(figures_in, entries.values())]), entries
+        )
+        self.leads = self._own.exact
+        self._tests = self._steps_that_use_the_sheet()
+        self._gradients = [key for key in entries if key[0] == "gradient"]
+        self._zeros = {
+            x for x in self._gradients if (abs(entries[x]) <= judge.rounding.noise[x]).all()
+        }
+
+        knows_a_gradient = not self._wrong.issuperset(self._tests.intersection(self._gradients))
+        if explained <= self._zeros and not knows_a_gradient:
             explained = set()  # a slip may give nothing but zeros, and so may knowing nothing
-        follows = explained | {
-            key for key in self._wrong - explained
-            if np.isfinite(own.exact[key]).all() and not judge.misses(key, entries[key], own).any()
-        }  # fmt: skip
-        errors = self._wrong - follows
-        if errors & zeros:  # from which nothing follows
-            later = set(judge.trace.afterwards)
-            follows = {(kind, x) for kind, x in follows if kind == "value" and x not in later}
-        sound = {key for key in steps if key not in errors or self._is_mostly_right(key)}
+        follows = explained | {*filter(self._follows, self._wrong - explained)}
+        self._errors = self._wrong - follows
+        self._sound = {x for x in self._tests if x not in self._errors or self._is_mostly_right(x)}
+        forward = self._tests.difference(self._gradients)
+        self.uses_the_givens = self._is_work(self._tests) or bool(
+            forward and self._is_work(forward)
+        )
+        self.withheld = {key: reason for key in follows if (reason := self._objection(key))}
+        self.earning = follows - self.withheld.keys()
 
-        def is_work(keys: set[Key]) -> bool:
-            return 2 * len(keys & sound) >= len(keys)
+    def _follows(self, key: Key) -> bool:
+        is_defined = bool(np.isfinite(self.leads[key]).all())
+        return is_defined and not self._judge.misses(key, self._entries[key], self._own).any()
 
-        self.uses_the_givens = is_work(steps) or bool(steps - back and is_work(steps - back))
-        counts = {"value": self.uses_the_givens, "gradient": self.uses_the_givens and is_work(back)}
-        self.earning = {key for key in follows if key in steps or counts[key[0]]}
-        self.withheld = follows - self.earning
+    def _is_work(self, tests: set[Key]) -> bool:
+        return 2 * len(tests & self._sound) >= len(tests)
+
+    def _objection(self, key: Key) -> str:
+        """Why an entry that follows earns nothing, if it does not."""
+        if self._errors & self._zeros:
+            is_no_step = key[1] in {*self._judge.trace.afterwards} and self._zeros == {
+                *self._gradients
+            }
+            if key in self._zeros or is_no_step:
+                return ONLY_ZEROS
+        if key in self._tests:
+            return ""
+        if not self.uses_the_givens:
+            return NOT_THIS_SHEET
+        # An error in the backward pass must be carried on soundly in that pass.
+        before_any = {*takewhile(lambda x: x not in self._errors, self._gradients)}
+        is_carried = self._is_work(self._tests.intersection(self._gradients))
+        return "" if key[0] == "value" or key in before_any or is_carried else NOT_THIS_SHEET
 
     def _steps_that_use_the_sheet(self) -> set[Key]:
         """The entries that would have to change if the givens and the right values did."""
@@ -78,14 +99,16 @@ class FollowThrough:
     def _is_mostly_right(self, key: Key) -> bool:
         """Whether most of an array is right, or is but for one factor, such as a softmax's sum."""
         lead = self.leads[key]
-        factors = (self._entries[key] / lead)[lead != 0].ravel()[:100]
+        factors = (self._entries[key] / lead)[lead != 0].ravel()[:100]  # each meets every other
         agree = within(factors[:, None], factors, SHARE * np.abs(factors)) & (factors != 0)
         if agree.sum(axis=0).max(initial=0) <= max(factors.size / 2, 1):
             return False
-        # But that is also what the softmax of another sheet's logits, which are round, looks like.
-        halves = 2 * np.log(factors / factors[0])
-        is_round = np.rint(halves).any() and within(halves, np.rint(halves), 0.04).all()
-        return not (is_round and key[0] == "value" and key[1].origin.op.about.gives)
+        if key[0] != "value" or key[1].origin.op is not softmax_op:
+            return True
+        # Another sheet's softmax can look like that too. But its logits differ by whole halves.
+        shifts = np.log(factors / factors[0])
+        halves = np.rint(2 * shifts) / 2
+        return not (halves.any() and within(shifts, halves, SHARE).all())
 
 
 class _Nudge(Method):

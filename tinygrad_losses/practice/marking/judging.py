@@ -28,7 +28,8 @@ from .significant_figures import (
 SHARE = 0.02  # at three figures, and a tenth of it for each one more
 RULE = (
     f"An answer is right within {SHARE:.0%} of the exact one, or of where your own answers lead. "
-    "If the arithmetic is exact, all three figures must be right."
+    "Until a number has had to be rounded, all three figures must be right. After an error, work "
+    "keeps its marks as long as it goes on to use the numbers given."
 )
 
 
@@ -103,15 +104,18 @@ class Judge:
 
     @cached_property
     def exact_arithmetic(self) -> Numbers:
-        """Which elements are short decimals, of which no pencil loses more than the last figure."""
+        """Which elements come from numbers that need no rounding, and lose only their own tail."""
+        unrounded = rework(self.trace, write=self._unless_rounded)
         found = {}
         for key in self.blanks:
             exact, reach = self.exact[key], self.rounding.reach[key]
-            last = np.where(is_rounded(exact, self.figures), 0, 2 * unit(exact, self.figures))
-            found[key] = is_rounded(exact, LONGEST_BY_HAND) & (
-                reach <= last + self.rounding.noise[key]
-            )
+            tail = np.where(is_rounded(exact, self.figures), 0, 2 * unit(exact, self.figures))
+            is_short = np.isfinite(unrounded[key]) & is_rounded(exact, LONGEST_BY_HAND)
+            found[key] = is_short & (reach <= tail + self.rounding.noise[key])
         return found
+
+    def _unless_rounded(self, key: Key, x: np.ndarray) -> np.ndarray:
+        return np.where(is_rounded(x, self.figures), x, np.nan) if x.dtype.kind == "f" else x
 
     def slack(self, key: Key, rounding: Rounding) -> np.ndarray:
         """A computer's own rounding and, where numbers cancel to 0, what a pencil leaves."""

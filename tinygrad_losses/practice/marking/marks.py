@@ -18,7 +18,7 @@ from ...views.working import documents
 from .attempts import Key
 from .descent import gradient_op
 from .entries import Entries, read_entries
-from .feedback import WITHHELD, Answer, Feedback, reason_against
+from .feedback import Answer, Feedback, reason_against
 from .follow_through import FollowThrough
 from .judging import Judge
 from .significant_figures import FIGURES
@@ -92,7 +92,7 @@ class Marks:
             right, is_later, reason = key not in self._wrong, key in later, ""
             earns = right or (is_later and key in self._follow_through.earning)
             if is_later and key in self._follow_through.withheld:
-                reason = WITHHELD
+                reason = f"wrong: {self._follow_through.withheld[key]}"
             elif not earns:
                 reason = reason_against(entry, key[1].shape, self._verdicts.get(key), self._judge)
             answers.append(Answer(self._judge.trace.names[key[1]], key[0], right, earns, reason))

@@ -1,8 +1,8 @@
 """Each kind of slip by its name, with what a student who made it needs to hear."""
 
 LESSONS = {
-    "sign": "A minus sign was lost or gained. In a - b the slope by b is -1, and a gradient points "
-    "uphill: the minus of a descent step is not part of it.",
+    "sign": "A minus sign was lost or gained. Check each one in the formula and in the numbers. "
+    "Going back, the slope of a - b by b is -1, and a gradient has no minus for descent.",
     "scale": "A constant factor is missing or extra. The slope of a square has a 2, a mean gives "
     "each of its n terms 1/n, and a sum gives each of them 1.",
     "lost route": "A tensor that is used more than once affects the loss by every route. Its "

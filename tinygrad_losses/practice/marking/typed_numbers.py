@@ -11,7 +11,7 @@ _DECIMAL = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _POWER = rf"{_DECIMAL}(?:\^[-+]?\d+)?"
 _TERM = rf"[-+]?{_POWER}(?:\*10\^[-+]?\d+)?"
 _NUMBER = re.compile(rf"({_TERM})(?:/({_TERM}))?|([-+]?)(\d+)&(\d+/\d+)")  # 1&1/2 is 1½
-_PLAIN = str.maketrans("−–—⁄×x·⋅[](){};|≈~=", "---/****" + " " * 11)
+_PLAIN = str.maketrans("−–—⁄×x·⋅[](){};|≈~", "---/****" + " " * 10)
 
 # What a spreadsheet makes of 1/4 or 1.5: 04-Jan, Jan-04, 01. Mai, 4/1/2026, 2026-01-04 or 1月4日.
 _MONTH = r"[^\W\d_]{3,5}\.?"
@@ -34,7 +34,7 @@ def numbers_in(text: str, expected: int) -> tuple[float, ...] | None:
     """
     if re.fullmatch(r"\([\d.]+\)", text):  # which a spreadsheet may write for a negative number
         return None
-    text = _in_ascii(text)
+    text = _in_ascii(text.rpartition("=")[2])  # as in s = 121
     # A decimal mark has a digit after it. Before it is a digit, or nothing, as in ",5" and "-,5".
     with_marks = re.sub(r"(?<=\d),(?=\d)|(?<![^ -]),(?=\d)", ".", text)
     mixed = re.sub(r"^([-+]?\d+) (\d+/\d+)$", r"\1&\2", text)  # 1 1/2

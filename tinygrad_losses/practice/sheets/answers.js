@@ -19,7 +19,7 @@ function read(text) {
     .replace(/[⁺⁻⁰¹²³⁴-⁹]+/g, "^$&").replace(/(\d)([¼-¾⅐-⅞])/g, "$1 $2")
     .normalize("NFKC").toLowerCase().replaceAll("**", "^").replace(/\^\s*[({]([^)}]*)[)}]/g, "^$1")
     .replace(/[−–—]/g, "-").replace(/[×x·⋅]/g, "*").replaceAll("⁄", "/").replaceAll(",", ".")
-    .replace(/^[\s≈~=]+/, "").replace(/^- /, "-").replace(/\s*([/*^])\s*/g, "$1").trim();
+    .replace(/^(.*=)?[\s≈~]*/, "").replace(/^- /, "-").replace(/\s*([/*^])\s*/g, "$1").trim();
   const mixed = plain.match(/^([-+]?)(\d+)\s+(\d+)\/(\d+)$/);
   if (mixed) return `${mixed[1]}1` * (Number(mixed[2]) + mixed[3] / mixed[4]);
   const parts = plain.match(`^(${TERM})(?:/(${TERM}))?$`);
@@ -48,7 +48,14 @@ function save(cells) {
   withStorage((storage) => storage.setItem(keys.current, JSON.stringify(texts)));
 }
 
-const fill = (texts) => inputs.forEach((input, i) => (input.value = texts[i] ?? input.defaultValue));
+// A long number shrinks, since a cell that scrolls would hide its minus sign.
+function fit(cell) {
+  cell.style.fontSize = "";
+  for (let size = 95; size >= 55 && cell.scrollWidth > cell.clientWidth; size -= 5) cell.style.fontSize = `${size}%`;
+}
+addEventListener("input", (event) => fit(event.target));
+
+const fill = (texts) => inputs.forEach((input, i) => ((input.value = texts[i] ?? input.defaultValue), fit(input)));
 
 // Shows the stored answers, now and whenever another tab changes them.
 function follow(show) {

@@ -146,10 +146,10 @@ def _drawn(topic: Topic, rng: np.random.Generator) -> Folding:
         raise ValueError(f"{topic.name} returned {type(loss).__name__}; return the loss, a Tensor")
     while not topic.suits(loss):
         loss = topic.draw(rng)
-    return folded(loss)
+    return as_asked(loss)
 
 
-def folded(loss: Node) -> Folding:
+def as_asked(loss: Node) -> Folding:
     """The graph as a quiz asks it: by its named tensors."""
     return Folding(traced(loss, Variables(look=False)), "named")
 

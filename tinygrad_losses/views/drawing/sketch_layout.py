@@ -54,6 +54,9 @@ def laid_out(sizes: tuple[Point, ...], edges: tuple[tuple[int, int], ...], step:
         return xs[i] - left, ys[i] - y - step + side * depths[i] / 2
 
     paths = [[at(i, side) for i in chain for side in (-1, 1)][1:-1] for chain in chains]
+    for i, edge in enumerate(edges):  # the two of a + a lie side by side
+        shift = 2 * GAP * ((2 * edges[:i].count(edge) + 1) / edges.count(edge) - 1)
+        paths[i] = [(x + shift, y) for x, y in paths[i]]
     return Layout([at(i) for i in range(len(sizes))], paths, (right - left, -y - step))
 
 
