@@ -25,7 +25,7 @@ from .losses.table import BUILT_IN, chosen, title
 
 if TYPE_CHECKING:
     from .practice.gradebook.grades import Gradebook
-    from .practice.gradebook.roster import Roster
+    from .practice.gradebook.roster import Roster, Student
     from .practice.sheets.quizzes import Quiz
 
 PROGRAM = "tinygrad-losses"
@@ -107,7 +107,7 @@ def _compare(options: argparse.Namespace) -> None:
 
 def _quiz(options: argparse.Namespace) -> None:
     check_folder(options.out)
-    quiz, roster = _chosen_quiz(options), [student.name for student in _roster(options).students]
+    quiz, roster = _chosen_quiz(options), _roster(options).students
     count = len(roster) or (1 if options.count is None else options.count)
     if options.exam or roster:
         _exam(options, quiz, roster, count)
@@ -120,12 +120,13 @@ def _quiz(options: argparse.Namespace) -> None:
         _list(notes)
 
 
-def _exam(options: argparse.Namespace, quiz: Quiz, roster: list[str], count: int) -> None:
+def _exam(options: argparse.Namespace, quiz: Quiz, roster: Sequence[Student], count: int) -> None:
     from .practice.exams.setting import set_exam
+    from .practice.gradebook.roster import Student
 
     different, out = min(count, quiz.most), options.out
-    notes = set_exam(quiz, roster or [""] * count, out)
-    who = f" ({listed(map(printable, roster), most=3)})" if roster else ""
+    notes = set_exam(quiz, roster or [Student("", {})] * count, out)
+    who = f" ({listed((printable(x.name) for x in roster), most=3)})" if roster else ""
     which = ["--roster", str(options.roster)] if roster else []
     which += ["--encoding", options.encoding] if options.encoding != "utf-8" else []
     which += ["--exam", str(out)]

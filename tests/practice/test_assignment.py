@@ -239,6 +239,16 @@ name = input("∂ ")
 while True: print("∂")
 from no_such_library import Value
 """
+PATCHES = """
+def method(f):
+    setattr(Value, f.__name__, f)
+@method
+def exp(self):
+    '''A docstring with
+a line that is not indented.'''
+    return self.e()
+print 'hi'
+"""
 CLASS = {
     "=right <b>.py": (RIGHT + "if __name__ == '__main__': input()", "100", ""),
     "Zoë/work/Engine.py": (RIGHT.replace("Value", "Scalar"), "100", ""),
@@ -253,6 +263,9 @@ CLASS = {
         "100",
         "",
     ),
+    "decorated.ipynb": (notebook(RIGHT.replace("def exp(", "def e("), PATCHES), "100", ""),
+    "rebinds.py": (RIGHT + "\nM = []\nfor walk in range(3): pass\nprint 'hi'", "100", ""),
+    "stub.py": ("class Value: pass\n" + RIGHT.replace("Value", "V2"), "", "could be Value and V2"),
     "broke.ipynb": (notebook(RIGHT, "class Value\n"), "0", "expected ':' (cell 2, line 1)"),
     "syntax.py": ("class Value\n", "0", "SyntaxError: expected ':' (line 1)"),
     "dies.py": (RIGHT.replace("self.data = data", "__import__('os')._exit(7)"), "", "status 7"),
@@ -312,7 +325,7 @@ def test_a_class_is_graded_and_one_students_accident_costs_nobody_else(tmp_path,
     assert "notes.pdf is not a .py" in said and "a.py earns 100% and b.py earns" in said
     pages = {p.name: p.read_text(encoding="utf-8") for p in (tmp_path / "out").rglob("*.html")}
     assert len(pages) == len(rows) + 1 and "<b>" not in pages["right-b.html"]
-    assert "Overwrites: an example" in pages["report.html"] and "7 of 14" in pages["report.html"]
+    assert "Overwrites: an example" in pages["report.html"] and "9 of 16" in pages["report.html"]
 
 
 def test_pytorch_in_disguise_earns_nothing_but_importing_it_is_harmless():
@@ -326,7 +339,7 @@ def test_an_endless_loop_in_an_operation_costs_what_its_absence_does(loop):
     endless = loaded(RIGHT.replace("def relu(self):", f"def relu(self):\n        {loop}"))
     report, without = tl.check_engine(endless), loaded(RIGHT.replace("def relu", "def other"))
     assert 0.98 < report.grade == tl.check_engine(without).grade < 1
-    assert re.search(r"endless loop would be \(in relu, line \d+\)", " ".join(str(report).split()))
+    assert re.search(r"endless loop would \(in relu, line \d+\)", " ".join(str(report).split()))
 
 
 def test_the_clock_never_gives_a_grade(tmp_path):

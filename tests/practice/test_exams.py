@@ -294,7 +294,7 @@ def test_nobody_is_dropped_or_graded_on_the_wrong_sheet_in_silence(capsys):
     rows[5].append("3")
     again = [" s7", 7, *rows[6][2:-1], ""]
     table = [header, [], *rows[:-1], again, rows[7], ["Guest", *rows[8][1:]], ["S9", 9]]
-    grades = [tuple(row.values()) for row in marked(table, options="--roster roster.csv")]
+    grades = [tuple(row.values())[:6] for row in marked(table, options="--roster roster.csv")]
     for student, grade, note in [
         ("S1", "85.7", "Column E (question 3) cannot be read"),
         ("S2", "", "the answers fit sheet 2, where they would earn 100%"),

@@ -9,6 +9,7 @@ import pytest
 
 from tests.practice.test_assignment import RIGHT, notebook
 from tests.practice.test_exams import class_of, in_a_folder_of_its_own, read, run  # noqa: F401
+from tinygrad_losses.practice.gradebook.roster import read_roster
 
 NO_RELU = RIGHT.replace("def relu", "def other")  # which earns 98.6
 MOODLE = """\ufeff{},Full name,Email address,Status,Grade,Maximum Grade,Grade can be changed,\
@@ -95,6 +96,49 @@ def test_an_exam_from_canvas_and_back(capsys):
     assert ZipFile("out/feedback.zip").namelist() == [
         "lovelaceada_1000_5531_feedback.html", "turingalan_LATE_1001_5540_feedback.html",
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize("text", [MOODLE.format("Identifier", most="20.00")[1:], CANVAS])
+def test_a_title_and_a_total_change_nothing_but_other_columns_are_refused(text):
+    def students(text):
+        Path("list.csv").write_text(text)
+        return read_roster(Path("list.csv"), "utf-8").students
+
+    assert students(f"ML101,,\n\n{text}Total: 3,,\n") == students(text) and students(text)[0].key
+    with pytest.raises(ValueError, match="give it as it was downloaded"):
+        students("".join(f"x,{line}" for line in text.splitlines(keepends=True)))
+
+
+def test_a_moodle_groups_grade_goes_to_its_members_and_not_to_its_number():
+    rows = [
+        f"Participant {n},{x},,Team {team},,10.00"
+        for n, x, team in zip((1, 2, 3), "XYZ", "AAB", strict=True)
+    ]
+    Path("list.csv").write_text(
+        "\n".join(["Identifier,Full name,Status,Group,Grade,Maximum Grade", *rows])
+    )
+    files = {
+        "Team A_3_assignsubmission_file/engine.py": RIGHT,
+        "Team C_3_assignsubmission_file/engine.py": NO_RELU,
+    }
+    assert run(f"check {zipped(files, 'all.zip')} --roster list.csv") == 0
+    assert [row[4] for row in cells("out/upload.csv")] == ["Grade", "10.00", "10.00", ""]
+    assert "Y_2_assignsubmission_file/feedback.html" in ZipFile("out/feedback.zip").namelist()
+
+
+def test_namesakes_keep_their_sheets_in_any_order_and_the_excused_stay_so(capsys):
+    Path("list.csv").write_text(text := CANVAS.replace("Turing, Alan", "Lovelace, Ada"))
+    assert run("quiz --topic ce --roster list.csv --out exam") == 0
+    *start, first, second, grace, _ = text.replace("7,3,", "7,EX,").splitlines()
+    Path("list.csv").write_text("\n".join([*start, second, first, grace]))
+    files = {f"x_{999 + row[1]}_1_a.csv": download(row) for row in class_of("ce", 3)[1:]}
+    files["notes.txt"] = ""
+    command = f"mark --topic ce --exam exam --roster list.csv {zipped(files, 'all.zip')}"
+    assert run(f"{command} --column Backprop") == 0 and "is excused" in capsys.readouterr().out
+    assert [(row[1], row[5]) for row in cells("out/upload.csv")[2:]] == [
+        ("1000", "20.00"),
+        ("1001", "20.00"),
+    ][::-1]
 
 
 def test_canvass_second_upload_and_second_file_are_one_students():

@@ -14,6 +14,7 @@ from ...engine.derivatives import apply_rule
 from ...engine.graph import Node, topological_order
 from ...views import notation
 from .running import Outcome, agree, on_ours, run
+from .stages import ARRAYS
 
 Edge = tuple[Node, int]  # an operation's result, and the position of one of its inputs
 
@@ -53,7 +54,7 @@ def diagnose(failure: Outcome, outcomes: Sequence[Outcome]) -> Bug | None:
         return (
             _not_the_rules(failure, outcomes) or _no_step(failure, outcomes) or _wrong_rule(failure)
         )
-    if check.stage == 3 and _stops(failure) and (bug := _no_link(failure, outcomes)):
+    if check.stage in (3, ARRAYS) and _stops(failure) and (bug := _no_link(failure, outcomes)):
         return bug
     return (
         _stops(failure) or _starts_again(failure) or (Bug(None, check.hint) if check.hint else None)
@@ -148,16 +149,17 @@ def _not_the_rules(failure: Outcome, outcomes: Sequence[Outcome]) -> Bug | None:
 def _no_step(failure: Outcome, outcomes: Sequence[Outcome]) -> Bug | None:
     """A slope of 0 would make NaN of an infinite gradient. With no step at all, 0 stays 0."""
     check, x = failure.check, failure.wrong_gradients[0]
-    alone = [o for o in outcomes if (o.check.stage, o.check.topic) == (check.stage, check.topic)]
+    alone = [o for o in outcomes if o.check.lines == check.lines]
     if any(np.any(other.gradients.get(x)) for other in alone):
         return None
-    lines = {"u": check.lines[check.output], "L": "u * c"}
-    probe = run(failure.engine, replace(check, lines=lines, leaves=check.leaves | {"c": np.inf}))
-    if len(check.lines) > 1 or x not in probe.gradients or probe.gradients[x].any():
+    lines, leaves = check.lines | {"Z": f"{check.output} * z"}, check.leaves | {"z": np.inf}
+    probe = run(failure.engine, replace(check, lines=lines, leaves=leaves))
+    if x not in probe.gradients or probe.gradients[x].any():
         return None
-    line = _first_line(failure)[2]
-    why = f"Nothing at all goes back through {line} to the input {x}, not even a 0."
-    return Bug("cut graph", why)
+    path = " and ".join(f"{name} = {line}" for name, line in reversed(check.lines.items()))
+    return Bug(
+        "cut graph", f"Nothing at all goes back through {path} to the input {x}, not even a 0."
+    )
 
 
 def _wrong_rule(failure: Outcome) -> Bug:
@@ -178,10 +180,11 @@ def _no_link(failure: Outcome, outcomes: Sequence[Outcome]) -> Bug | None:
     """The pass stops behind one operation, though it goes on behind others."""
     if not any(o.check.stage == 3 and o.status == "passed" for o in outcomes):
         return None
+    first, second, *_ = (f"{name} = {line}" for name, line in failure.check.lines.items())
     return Bug(
         "cut graph",
-        f"The pass never goes on from L = {failure.check.lines['L']} to take the step for "
-        f"{_first_line(failure)[2]}, though it does go on from other operations.",
+        f"The pass never goes on from {second} to take the step for "
+        f"{first}, though it does go on from other operations.",
     )
 
 

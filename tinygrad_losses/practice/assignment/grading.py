@@ -73,10 +73,10 @@ def _entry(submission: Submission, report: Report, has_list: bool) -> Entry:
     if not submission.files:
         entry.notes = ["handed in nothing"]
         return entry
-    entry.notes = [report._note] * bool(report._note)
-    entry.notes += ["is not on the class list, or has a namesake there"] * (
-        has_list and not submission.listed
-    )
+    if report._note:
+        entry.notes.append(report._note)
+    if has_list and not submission.listed:
+        entry.notes.append("is not on the class list, or has a namesake there")
     entry.feedback = feedback_page(name, report)
     if report._has_a_grade:
         entry.grade = report.grade

@@ -62,7 +62,7 @@ def _in_backward(engine: Engine) -> Iterator[str]:
                 "Swap the two names throughout."
             )
     elif name := next((n for n in methods if n[0] != "_" or _is_whole(engine, n)), ""):
-        seed = "1.0" * bool(_required(getattr(x, name)))
+        seed = "1.0" if _required(getattr(x, name)) else ""
         yield _said("backward()", f"{name}()", f"def backward(self): self.{name}({seed})")
     elif name := next((n for n in functions if len(_required(names[n])) == 1), ""):
         line = f"def backward(self): {name}(self)"

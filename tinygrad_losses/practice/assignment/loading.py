@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from ..._plumbing.text import listed
 from .running import Engine, TooMuchWork, described, limited
-from .statements import Statement, engines_in, needed, statements_in
+from .statements import Statement, engines_in, needed, statements_in, writes_into
 
 MODULE = "students_engine"  # not __main__, so what is under `if __name__ == ...` does not run
-MOST_LINES = 1_000_000  # for one statement
+LINES_TO_LOAD = 1_000_000  # for one statement
 
 
 class CannotCheck(BaseException):
@@ -38,24 +38,39 @@ def load_engine(path: Path, home: Path) -> Engine:
         raise CannotCheck(f"the engine's class {found}; call it Value")
     (name,) = names
     last = max((i for i, x in enumerate(statements) if x.defines == name), default=len(statements))
-    # Importing the course's own class afterwards, to compare with, replaces nothing.
-    kept = [x for i, x in enumerate(statements) if i <= last or name not in x.binds]
     module = _new_module(path, home)
-    for statement in needed(kept, {name}):
-        error = _run(statement, module)
-        if error and statement in statements[last : last + 1]:
+    for statement in needed(_without_rebinding(statements, last), {name}, _modules_beside(path)):
+        if (
+            (error := _run(statement, module))
+            and statement.defines == name
+            and statement is statements[last]
+        ):
+            is_newer = sys.version_info < (3, 12) and "f-string" in str(error)
+            if is_newer:
+                raise CannotCheck(f"it may need Python 3.12: {described(error)}")
             raise error if isinstance(error, CannotCheck) else Broken(described(error))
-    engine: Engine = vars(module).get(name)  # type: ignore[assignment]
-    source = (
-        sys.modules.get(getattr(engine, "backward", engine).__module__ or "")
-        if callable(engine)
-        else None
-    )
-    if not callable(engine):
+    if not callable(engine := vars(module).get(name)):
         raise CannotCheck(f"{name} is not a class")
+    source = sys.modules.get(getattr(engine, "backward", engine).__module__)
     if not Path(getattr(source, "__file__", None) or "/").resolve().is_relative_to(home):
         raise Broken("it is imported from elsewhere, and is not your own")
-    return engine
+    return cast("Engine", engine)
+
+
+def _without_rebinding(statements: list[Statement], last: int) -> list[Statement]:
+    """After the class, a demo's `log = []` or `from micrograd import Value` replaces nothing."""
+    before, engine = statements[: last + 1], {x.defines for x in statements[last : last + 1]}
+    bound = set[str]().union(*(x.binds for x in before))
+
+    def rebinds(x: Statement) -> bool:
+        is_a_demo = isinstance(x.node, ast.Assign | ast.For) and not writes_into(x.node) & engine
+        return bool(x.binds & (bound if is_a_demo else engine))
+
+    return before + [x for x in statements[last + 1 :] if not rebinds(x)]
+
+
+def _modules_beside(path: Path) -> set[str]:
+    return {file.stem for file in path.parent.glob("*.py")}
 
 
 def _new_module(path: Path, home: Path) -> ModuleType:
@@ -75,7 +90,6 @@ def _new_module(path: Path, home: Path) -> ModuleType:
 def _run(statement: Statement, module: ModuleType) -> BaseException | None:
     """Returns what went wrong. That matters only once the engine needs the statement's result."""
     if isinstance(node := statement.node, SyntaxError):
-        node.filename = statement.place
         return node
     imports = node.names if isinstance(node, ast.Import) else []
     if len(imports) > 1:  # in `import torch, math`, each stands or falls alone
@@ -86,7 +100,7 @@ def _run(statement: Statement, module: ModuleType) -> BaseException | None:
         return None
     try:
         flags = __future__.annotations.compiler_flag
-        with limited(MOST_LINES):
+        with limited(LINES_TO_LOAD):
             exec(compile(ast.Module([node], []), statement.place, "exec", flags), vars(module))
     except ImportError as error:
         absent = _Absent(
@@ -108,7 +122,9 @@ class _Absent:
     def __call__(self, *arguments: Any, **options: Any) -> NoReturn:
         raise CannotCheck(self.reason)
 
-    __getattr__ = __getitem__ = __instancecheck__ = __call__
+    __getattr__ = __getitem__ = __instancecheck__ = __float__ = __index__ = __neg__ = __call__
+    __add__ = __sub__ = __mul__ = __truediv__ = __pow__ = __lt__ = __gt__ = __call__
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rpow__ = __le__ = __ge__ = __call__
 
 
 class _OwnModules:
@@ -134,5 +150,5 @@ class _Loader(SourceFileLoader):
         statements = statements_in(Path(self.path))
         loops = ast.For | ast.While
         names = set[str]().union(*(x.binds for x in statements if not isinstance(x.node, loops)))
-        for statement in needed(statements, names):
+        for statement in needed(statements, names, set()):
             _run(statement, module)

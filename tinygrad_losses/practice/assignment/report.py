@@ -67,7 +67,10 @@ class Stage:
 
     @property
     def summary(self) -> str:
-        count = f"{self.passed} of {self.checks} checks" if self.passed or not self.note else ""
+        count = f"{self.passed} of {self.checks} checks" + (
+            "" if self.status == "passed" else " pass"
+        )
+        count = count if self.passed or self.status != "missing" else ""
         return "; ".join(filter(None, [count if self.checks else "", self.note]))
 
 
@@ -174,6 +177,7 @@ class Report:
     _mismatches: list[str] = field(default_factory=list)  # with what the checker looks for
     _refusal: str = ""
     _is_checked: bool = True
+    _aside: str = ""  # on what else was handed in
 
     @classmethod
     def refusing(cls, reason: str) -> Report:
@@ -236,7 +240,9 @@ class Report:
         """What a lecturer should know, beside the grade."""
         if self._mismatches:
             return f"not graded. {'. '.join(self._mismatches)}".removesuffix(".")
-        return self._refusal if self._is_checked else f"not graded, since {self._refusal}"
+        if not self._is_checked:
+            return f"not graded, since {self._refusal}"
+        return self._refusal or self._aside or ("" if self.grade else "passes no check")
 
     @property
     def _training(self) -> tuple[str, list[list[str]]] | None:

@@ -54,7 +54,7 @@ def limited(lines: int) -> Iterator[None]:
 
     def on_line(frame: FrameType, event: str, _: object) -> Any:
         if next(count) > lines:
-            raise TooMuchWork(f"it was stopped after {lines:,} lines, as an endless loop would be")
+            raise TooMuchWork(f"it runs over {lines:,} lines, as an endless loop would")
         return on_line
 
     def on_call(frame: FrameType, event: str, _: object) -> Any:

@@ -151,6 +151,7 @@ def array_checks(has_sum: bool) -> list[Check]:
         add("s = A.sum(); Q = A * s", "overwrites")
     add("P = A @ B", "transpose", "wrong rule")
     add("P = A @ B; Q = P * C", "transpose", "forgot upstream")
+    add("R = A * C; P = R @ B")
     add("P = A @ B; Q = P * A", "overwrites")
     add("P = A @ B; Q = P * B", "overwrites")
     add("P = A @ B", B=[[2.0, -1.0, 1.0], [4.0, 3.0, -2.0]])

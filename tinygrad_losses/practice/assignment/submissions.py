@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import os
 import pickle
 import subprocess
@@ -9,20 +10,20 @@ import sys
 import tempfile
 from collections.abc import Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..._plumbing.progress_bar import progress_bar
 from ..._plumbing.text import listed
-from ..gradebook.downloads import File, Sender, by_sender, files_in, is_zip
+from ..gradebook.downloads import File, Sender, by_sender, files_in, is_zip, moodle_sender
 from ..gradebook.grades import percent
 from ..gradebook.roster import Roster, Student
 from .checker import Assigned
 from .report import Report
-from .statements import SUFFIXES, engines_in, statements_in
+from .statements import SUFFIXES, engines_in, statements_in, writes_into
 
 LONGEST = 3600  # seconds
-MOST_ENGINES = 5  # in one submission
+MOST_ENGINES = 10  # in one submission
 AT_ONCE = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
 
 
@@ -57,12 +58,17 @@ def submissions_in(files: list[File], roster: Roster) -> list[Submission]:
     """One for each student, and then an empty one for each on the list who handed in nothing."""
     found: dict[Hashable, Submission] = {}
     for sender, file in by_sender(files):
-        places = roster.places(sender.name, sender.key)
-        who = places[0] if len(places) == 1 else (sender.key, sender.key or sender.name.casefold())
-        student = roster.students[places[0]] if len(places) == 1 else None
-        submission = found.setdefault(who, Submission(sender, student))
-        submission.sender = sender if sender.feedback else submission.sender
-        submission.files.append(file)
+        team, places = roster.team(sender), roster.places(sender)
+        for place in team or (places if len(places) == 1 else []):
+            student = roster.students[place]
+            own = moodle_sender(student.name, student.key) if team else sender
+            submission = found.setdefault(place, Submission(own, student))
+            submission.sender = own if own.feedback else submission.sender
+            submission.files.append(file)
+        if not team and len(places) != 1:
+            found.setdefault((sender.name.casefold(), sender.key), Submission(sender)).files.append(
+                file
+            )
     absent = (x for place, x in enumerate(roster.students) if place not in found)
     return [*found.values(), *(Submission(Sender(x.name), x) for x in absent)]
 
@@ -78,23 +84,30 @@ def check_all(
             pool.shutdown(cancel_futures=True)  # after Ctrl-C, start no more
 
 
-def check_files(files: Iterable[File], assigned: Assigned, seconds: float) -> Report:
-    """Of several engines, engine.py counts, unless another earns more."""
+def check_files(files: Sequence[File], assigned: Assigned, seconds: float) -> Report:
+    """Of several engines, an engine.py at the top counts, unless another earns more."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         home = Path(scratch, "work").resolve()
         if not (paths := _copied(files, home)):
-            return Report.unchecked("there is no .py or .ipynb file")
+            zips = [file.parts[-1] for file in files if file.suffix == ".zip"]
+            return Report.unchecked(
+                f"{zips[0]} cannot be opened" if zips else "there is no .py or .ipynb file"
+            )
         engines = [path for path in paths if _may_hold_an_engine(path)] or paths[:1]
         if len(engines) > MOST_ENGINES:
             return Report.unchecked(f"{len(engines)} files hold an engine; keep one")
         reports = {x.relative_to(home): check_file(x, home, assigned, seconds) for x in engines}
     grades = {path: x.grade for path, x in reports.items() if x._has_a_grade}
-    if not grades:
+    if len(reports) == 1 or not grades:
         return next(iter(reports.values()))
-    best = max(grades, key=lambda path: (grades[path], path.stem.lower() == "engine"))
-    if best.stem.lower() == "engine" or min(grades.values()) == grades[best]:
-        return reports[best]
-    each = listed(f"{path} earns {percent(grade)}%" for path, grade in grades.items())
+    top = min(len(path.parts) for path in reports)
+    is_main = {path: path.stem.lower() == "engine" and len(path.parts) == top for path in grades}
+    best = max(grades, key=lambda path: (grades[path], is_main[path]))
+    each = listed(
+        f"{x} {f'earns {percent(grades[x])}%' if x in grades else 'has no grade'}" for x in reports
+    )
+    if is_main[best] or (len(grades) == len(reports) and min(grades.values()) == grades[best]):
+        return replace(reports[best], _aside=f"{best} counts, where {each}")
     return Report.unchecked(f"it is not clear which file counts: {each}")
 
 
@@ -112,14 +125,14 @@ def _copied(files: Iterable[File], home: Path) -> list[Path]:
 
 
 def _may_hold_an_engine(path: Path) -> bool:
-    """Whether it defines the class. A file that only imports it must be called engine."""
+    """Whether it defines the class or adds to it. One that only imports it must be engine.py."""
     try:
-        names = engines_in(statements := statements_in(path))
+        names = {*engines_in(statements := statements_in(path))}
     except ValueError:
         return True  # so that its report says what is the matter
-    return any(x.defines in names for x in statements) or (
-        bool(names) and path.stem.lower() == "engine"
-    )
+    adds = (writes_into(x.node) for x in statements if isinstance(x.node, ast.Assign | ast.Expr))
+    is_own = any(x.defines in names for x in statements) or bool(names & set().union(*adds))
+    return is_own or (bool(names) and path.stem.lower() == "engine")
 
 
 def check_file(path: Path, home: Path, assigned: Assigned, seconds: float) -> Report:

@@ -16,7 +16,7 @@ from .running import Engine, limited, read_grad
 
 NEEDS = ("a + b", "a * b", "a ** 2", "a.exp()", "a.log()", "a.tanh()", "-a", "a - b", "a / b")
 HIDDEN, STEPS, EVERY, RATE = 3, 60, 15, 0.5
-MOST_LINES = 1_000_000  # in one step
+LINES_IN_A_STEP = 1_000_000
 BIAS = [8.0, 0.0, 0.0]  # the saturated start: sure that every flower is of the first species
 
 
@@ -35,7 +35,7 @@ def train(engine: Engine, loss: str, seed: int = 0) -> dict[int, float]:
             accuracy[step] = float(np.mean(_logits(x, weights).argmax(axis=1) == iris.labels))
         if step < STEPS:
             batch = x[[rng.choice(np.flatnonzero(iris.labels == k)) for k in range(3)]]
-            with limited(MOST_LINES):
+            with limited(LINES_IN_A_STEP):
                 gradients = _on_theirs(engine, loss, batch, weights)
             _compare(gradients, _on_ours(loss, batch, weights), f"at step {step + 1}")
             weights = {name: w - RATE * gradients[name] for name, w in weights.items()}

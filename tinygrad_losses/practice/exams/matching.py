@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from ..._plumbing.text import listed
+from ..gradebook.downloads import Sender
 from ..gradebook.roster import MOST_STUDENTS, Roster, Student, plain_name
 from .answers import Submission
 
@@ -46,15 +47,19 @@ class Seating:
             self._by_sheet[sheet].append(place)
 
     @classmethod
-    def as_recorded(cls, roster: Roster, seats: Sequence[tuple[str, int]]) -> Seating:
+    def as_recorded(cls, roster: Roster, seats: Sequence[tuple[str, int, str]]) -> Seating:
         """Students may have left or joined since the exam was set, and the order may be another."""
         if not roster.students:
-            roster = Roster([Student(name, {}) for name, _ in seats if name])
-        sheets = defaultdict(list)
-        for name, sheet in reversed(seats):
-            sheets[plain_name(name)].append(sheet)
-        own = (sheets[plain_name(student.name)] for student in roster.students)
-        return cls(roster, [numbers.pop() if numbers else None for numbers in own], True)
+            roster = Roster([Student(name, {}) for name, _, _ in seats if name])
+        by_identity, by_name = {who: sheet for _, sheet, who in seats if who}, defaultdict(list)
+        for name, sheet, _ in seats:
+            by_name[plain_name(name)].append(sheet)
+        namesakes = {name: iter(sheets) for name, sheets in by_name.items()}  # in the list's order
+        sheets = [
+            by_identity.get(x.identity) or next(namesakes.get(plain_name(x.name), iter(())), None)
+            for x in roster.students
+        ]
+        return cls(roster, sheets, True)
 
     @classmethod
     def by_order(cls, roster: Roster, sheets: int) -> Seating:
@@ -103,9 +108,9 @@ class Seating:
 
     def _named(self, row: Submission) -> int | None:
         """The student's place in the list. The spelling tells namesakes apart, or the sheet."""
-        by_sender = self._roster.places(*row.sender[:2]) if row.sender else []
+        by_sender = self._roster.places(row.sender) if row.sender else []
         return max(
-            by_sender or self._roster.places(row.student),
+            by_sender or self._roster.places(Sender(row.student)),
             key=lambda i: (
                 self._names[i].casefold() == row.student.casefold(),
                 self._sheets[i] == row.number,

@@ -25,21 +25,21 @@ FILE, FORMAT = "exam.json", 1
 
 
 class Record(NamedTuple):
-    """`students` has a name and a sheet for each. `sheets` has the givens and the answers."""
+    """`students` has each one's name, sheet and ID. `sheets` has the givens and the answers."""
 
     topic: str
     seed: int
-    students: list[tuple[str, int]]
+    students: list[tuple[str, int, str]]
     sheets: list[dict[str, Any]]
 
     @classmethod
-    def of(cls, quiz: Quiz, students: list[tuple[str, int]]) -> Record:
+    def of(cls, quiz: Quiz, students: list[tuple[str, int, str]]) -> Record:
         sheets = [
             {
                 "givens": {name: np.asarray(x).tolist() for name, _, x in _givens(sheet._trace)},
                 "answers": [question.answer.tolist() for question in sheet.questions],
             }
-            for sheet in quiz.sheets(max(number for _, number in students))
+            for sheet in quiz.sheets(max(number for _, number, _ in students))
         ]
         return cls(quiz.topic.name, quiz.seed, students, sheets)
 

@@ -58,7 +58,10 @@ def mark_class(
         results = [grader.result(x, bool(record) and not is_another_exam) for x in sitters]
         for result in results:
             if not result.sitter.rows:
-                result.notes.append("handed in nothing" + " that could be read" * has_unread_files)
+                result.notes.append(
+                    "handed in nothing"
+                    + (", unless it is a file that was not marked" if has_unread_files else "")
+                )
         entries = [_entry(result) for result in bar.track(results, description="Feedback")]
     graded = [(result, result.marks) for result in results if result.marks]
     slips = [marks.slip for _, marks in graded if marks.first_wrong]

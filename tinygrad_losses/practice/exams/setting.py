@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
+from collections.abc import Sequence
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -19,6 +20,7 @@ from ...formulas.latex import prose
 from ...formulas.printer import as_text
 from ...views.working import documents
 from ..gradebook.file_names import page_names
+from ..gradebook.roster import Student
 from ..gradebook.tables import as_csv
 from ..sheets.quizzes import Quiz
 from ..sheets.wording import Wording
@@ -52,7 +54,7 @@ class Copy(NamedTuple):
         return 2 if widest <= WIDEST_IN_A_COLUMN else 1
 
 
-def set_exam(quiz: Quiz, students: list[str], folder: Path) -> list[str]:
+def set_exam(quiz: Quiz, students: Sequence[Student], folder: Path) -> list[str]:
     """Write both folders, whole or not at all, and return what the lecturer should know.
 
     A student's name is empty where there is no class list.
@@ -62,12 +64,12 @@ def set_exam(quiz: Quiz, students: list[str], folder: Path) -> list[str]:
     with progress_bar() as bar:
         wordings = [sheet._wording for sheet in bar.track(sheets, description="Setting")]
     copies = [
-        Copy(student, n, f"{quiz.topic.title}, sheet {n}", wordings[n - 1])
+        Copy(student.name, n, f"{quiz.topic.title}, sheet {n}", wordings[n - 1])
         for student, n in zip(students, numbers, strict=True)
     ]
     files = {folder / "students" / name: x for name, x in _for_students(quiz, copies).items()}
     files |= {folder / "tutors" / name: x for name, x in _for_tutors(quiz, sheets, copies).items()}
-    seats = [*zip(students, numbers, strict=True)]
+    seats = [(x.name, n, x.identity) for x, n in zip(students, numbers, strict=True)]
     files[folder / "tutors" / FILE] = Record.of(quiz, seats).written()
     return _cautions(quiz, copies) + write_folder(folder, files, outdates=["students/*.html"])
 

@@ -14,7 +14,10 @@ MOST_MEGABYTES = 1000  # of a zip's files, unpacked
 NOT_WORK = ("__pycache__", "__MACOSX", "venv", "site-packages", "node_modules")
 
 _MOODLE = re.compile(r"(.*)_(\d+)_assignsubmission_(?:file|onlinetext|[a-z]+)(?:_(.*))?")
-_CANVAS = re.compile(r"([^_]*)_(?:late_)?(\d+)_(?:(\d+)_(.+)|(?:text|link)\.html)", re.IGNORECASE)
+_CANVAS = re.compile(
+    r"(?:late_(?=anon))?([^_]*)_(?:late_)?(\d+|(?<=anon_)[^_]+)_(?:(\d+)_(.+)|(?:text|link)\.html)",
+    re.IGNORECASE,
+)
 
 
 class Sender(NamedTuple):
@@ -23,6 +26,11 @@ class Sender(NamedTuple):
     name: str
     key: str = ""
     feedback: str = ""
+    is_late: bool = False
+
+
+def moodle_sender(name: str, key: str, ending: str = "") -> Sender:
+    return Sender(name, key, f"{name}_{key}_assignsubmission_file{ending}/feedback.html")
 
 
 class File(NamedTuple):
@@ -48,21 +56,27 @@ def files_in(path: Path) -> list[File]:
     files = _in_zip(path, ())
     tops = {file.parts[0] for file in files}
     is_wrapped = len(tops) == 1 and len(files[0].parts) > 1 and not _MOODLE.fullmatch(min(tops))
-    return [File(source, parts[is_wrapped:]) for source, parts in files]
+    return [File(source, parts[1:] if is_wrapped else parts) for source, parts in files]
 
 
 def by_sender(files: list[File]) -> Iterator[tuple[Sender, File]]:
     """Each file with who sent it, and with the name that it had for them. Their zips are opened."""
-    is_canvas = all(_CANVAS.fullmatch(file.parts[0]) for file in files)
+    tops = {file.parts[0] for file in files}
+    is_canvas = 2 * sum(bool(_CANVAS.fullmatch(top)) for top in tops) >= len(tops)
     for source, (top, *inside) in files:
         if moodle := _MOODLE.fullmatch(top):
-            ending = "_" * top.endswith("_")  # as older versions have
-            feedback = f"{moodle[1]}_{moodle[2]}_assignsubmission_file{ending}/feedback.html"
-            sender, inside = Sender(moodle[1], moodle[2], feedback), inside or [moodle[3] or top]
+            ending = "_" if top.endswith("_") else ""  # as older versions have
+            sender, inside = (
+                moodle_sender(moodle[1], moodle[2], ending),
+                inside or [moodle[3] or top],
+            )
         elif is_canvas and (canvas := _CANVAS.fullmatch(top)):
             feedback = f"{top[: canvas.end(3)]}_feedback.html" if canvas[3] else ""
+            who = f"anon {canvas[2]}" if canvas[1] == "anon" else canvas[1]
+            key = who if canvas[1] == "anon" else canvas[2]
+            sender = Sender(who, key, feedback, "LATE" in top[: canvas.start(2)].upper().split("_"))
             name = re.sub(r"-\d+(?=\.\w+$)", "", canvas[4] or top)  # a second upload is engine-1.py
-            sender, inside = Sender(canvas[1], canvas[2], feedback), [name, *inside]
+            inside = [name, *inside]
         else:
             sender, inside = Sender(top if inside else Path(top).stem), inside or [top]
         try:

@@ -77,6 +77,8 @@ class Gradebook:
 
         `job` tells this exam or assignment from others. `examples` has HTML for each error.
         """
+        for entry in entries:
+            entry.notes += ["handed in late"] if entry.sender and entry.sender.is_late else []
         graded = [(entry, entry.grade) for entry in entries if entry.grade is not None]
         grades, notes = [grade for _, grade in graded], notes + _notes(entries)
         summary = _summary(grades, len(entries))
@@ -89,9 +91,10 @@ class Gradebook:
         )  # fmt: skip
         files = {"grades.csv": _table(entries), "report.html": report.encode(errors="replace")}
         if self._fill:
-            files["upload.csv"] = self._fill(
+            files["upload.csv"], more = self._fill(
                 {x.listed.key: grade for x, grade in graded if x.listed}
             )
+            notes += more
         files |= _feedback([entry for entry in entries if entry.feedback])
         wrote = listed(dict.fromkeys(re.sub("/.*", "/", name) for name in files))
         facts = {job, *(plain_name(entry.student) for entry, _ in graded)}
@@ -123,9 +126,9 @@ def is_output(file: Traversable, out: Path, searched: Path) -> bool:
     return is_apart or any(fnmatch(file.resolve().relative_to(out).parts[0], x) for x in _OURS)
 
 
-def _write(out: Path, files: dict[Path, bytes], job: set[str]) -> list[str]:
+def _write(out: Path, files: dict[Path, bytes], about: set[str]) -> list[str]:
     """A file is replaced only if it is as we wrote it for this job, and nobody's grade goes."""
-    log, facts = out / ".graded.json", sorted(_digest(x.encode(errors="replace")) for x in job)
+    log, facts = out / ".graded.json", sorted(_digest(x.encode(errors="replace")) for x in about)
     try:
         before = json.loads(log.read_bytes())
         ours = before["files"] if {*before["job"]} <= {*facts} else []
@@ -189,7 +192,7 @@ def _summary(grades: list[float], lines: int) -> str:
             f"{statistics.mean(grades):.0%} and a median of {statistics.median(grades):.0%}"
         )
     elif grades:
-        text += f", {'all ' * (len(grades) > 1)}of {grades[0]:.0%}"
+        text += f", {'all of' if grades[1:] else 'of'} {grades[0]:.0%}"
     ungraded = lines - len(grades)
     return f"{text}. No grade for {plural(ungraded, 'student')}." if ungraded else f"{text}."
 

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...data.rows import Row
-from .tables import columns_headed, joined, name_columns, rows_of, unguarded, words_of
+from .downloads import Sender
+from .tables import columns_headed, is_nobody, joined, name_columns, rows_of, unguarded, words_of
 from .uploads import Canvas, Moodle, system_of
 
 MOST_STUDENTS = 2000
 _IDENTIFIES = re.compile(r"\b(id|identifier|number|e ?mail|username|login)\b|matri[ck]|学号")
-_NOBODY = re.compile(r"#(?!\d)|(total|count)\b\D{0,20}\d*$|\d+ students$", re.IGNORECASE)
 _IN_A_TITLE = re.compile(r"\b(class|list|roster|students|course|section|group|term)\b|:")
 
 
@@ -26,6 +26,11 @@ class Student(NamedTuple):
     name: str
     ids: dict[str, str]
     key: str = ""
+
+    @property
+    def identity(self) -> str:
+        """What tells namesakes apart, if anything does."""
+        return self.key or next(filter(None, self.ids.values()), "")
 
 
 class Roster:
@@ -39,11 +44,25 @@ class Roster:
             for name in {*map(plain_name, [student.name, *student.ids.values()])} - {""}:
                 self._by_name[name].append(place)
 
-    def places(self, name: str, key: str = "") -> list[int]:
+    def places(self, sender: Sender) -> list[int]:
         """Who it could be: by Moodle's or Canvas's number, or else by a name, an ID or an email."""
-        if key and self._by_key:
-            return [self._by_key[key]] if key in self._by_key else []
-        return self._by_name.get(plain_name(name), [])
+        if not (sender.key and self._by_key):
+            return self._by_name.get(plain_name(sender.name), [])
+        if (place := self._by_key.get(sender.key)) is None:
+            return []
+        # Moodle puts a group's own number where a student's would be, so the names must agree too.
+        ours, theirs = ({*plain_name(x.name).split()} for x in (self.students[place], sender))
+        is_named = isinstance(self.system, Moodle) and not self.system.is_blind
+        return [place] if not is_named or ours <= theirs or theirs <= ours else []
+
+    def team(self, sender: Sender) -> list[int]:
+        """The members, if the sender is a group in Moodle."""
+        keys = (
+            self.system.members(sender.name)
+            if sender.key and isinstance(self.system, Moodle)
+            else []
+        )
+        return [self._by_key[key] for key in keys]
 
 
 def plain_name(name: str) -> str:
@@ -84,7 +103,7 @@ def _in_a_table(path: Path, rows: list[Row]) -> list[Student]:
     header, students = rows[start][1] if headers else [], []
     rows = [
         (number, cells) for number, cells in rows[start + 1 :]
-        if cells != header and not _NOBODY.match(next(filter(None, cells)).rstrip(",;"))
+        if cells != header and not is_nobody(cells)
     ]  # fmt: skip
     if not header:
         return _one_to_a_line(path, rows)

@@ -12,6 +12,7 @@ from ...data.cells import folded
 from ...data.rows import Row, read_headed_rows
 
 _FORMULA = ("=", "+", "-", "@")  # how a cell starts that a spreadsheet would run
+_NOBODY = re.compile(r"#(?!\d)|(total( students)?|count)\W*\d*$|\d+ students$|\W+$", re.IGNORECASE)
 # Headings, without their punctuation, the likeliest first.
 _NAME = (
     "name", "student name", "full name", "your name", "preferred name", "names", "姓名", "nom",
@@ -38,6 +39,11 @@ def rows_of(
         return read_headed_rows(path, encoding, is_header, tidy)
     except ValueError as problem:
         raise ValueError(f"{path}: {problem}") from None
+
+
+def is_nobody(cells: list[str]) -> bool:
+    """Whether a row of a class list is a comment, a total or a rule."""
+    return bool(_NOBODY.match(next(filter(None, cells)).rstrip(",;")))
 
 
 def words_of(heading: str) -> str:

@@ -8,11 +8,10 @@ from pathlib import Path
 
 from ..._plumbing.text import listed
 from ...data.cells import folded
-from .tables import as_csv, guarded, rows_of, unguarded
+from .tables import as_csv, guarded, is_nobody, rows_of, unguarded
 
-Fill = Callable[
-    [Mapping[str, float]], bytes
-]  # from each key's grade, 0 to 1, to the file to upload
+# From each key's grade, 0 to 1, to the file to upload and what the lecturer should know of it.
+Fill = Callable[[Mapping[str, float]], tuple[bytes, list[str]]]
 
 _POINTS = re.compile(r"\d+[.,]\d\d")
 
@@ -22,12 +21,15 @@ class Moodle:
 
     def __init__(self, path: Path, header: list[str], rows: list[list[str]]) -> None:
         self._path, self.header, self._rows = path, header, rows
-        is_blind = (
-            "Full name" not in header
-            if "Identifier" in header
-            else len(rows) > 1 == len({x[1] for x in rows})
-        )
-        self._name = 0 if is_blind else 1
+        if "Identifier" in header:
+            self.is_blind = "Full name" not in header
+        else:  # with blind marking there is no email, and the second column is a status
+            has_emails = any("@" in cell for cell in rows[0])
+            self.is_blind = not has_emails and len({row[1] for row in rows}) < max(5, len(rows) / 2)
+
+    def members(self, group: str) -> list[str]:
+        """The keys of those in a group."""
+        return [key for key, _, row in self.students() if group in row[2:]]
 
     @staticmethod
     def fits(header: list[str], rows: list[list[str]]) -> bool:
@@ -40,24 +42,30 @@ class Moodle:
     def students(self) -> Iterator[tuple[str, str, list[str]]]:
         """Each one's key, name and cells."""
         for row in self._rows:
-            yield re.sub(r"\D", "", row[0]), " ".join(unguarded(row[self._name]).split()), row
+            yield (
+                re.sub(r"\D", "", row[0]),
+                " ".join(unguarded(row[0 if self.is_blind else 1]).split()),
+                row,
+            )
 
     def filling(self, column: str | None) -> Fill:
         """The worksheet as it is, but for the grades. They stand just before their maximum."""
-        if not (maximum := _maximum(self._rows)):
+        heading = self.header.index("Maximum Grade") if "Maximum Grade" in self.header else None
+        if not (maximum := heading or _maximum(self._rows)):
             raise ValueError(f"{self._path} has no maximum grade; have Moodle grade it in points")
         if column and folded(column) != folded(self.header[maximum - 1]):
             raise ValueError(
                 f'the grades of {self._path} go in "{self.header[maximum - 1]}"; drop --column'
             )
 
-        def fill(grades: Mapping[str, float]) -> bytes:
-            rows = [self.header]
-            for key, _, row in self.students():
+        def fill(grades: Mapping[str, float]) -> tuple[bytes, list[str]]:
+            rows, replaced = [self.header], []
+            for key, name, row in self.students():
                 rows.append(row := [row[0], guarded(row[1]), *row[2:]])
                 if key in grades:
-                    row[maximum - 1] = _scaled(grades[key], row[maximum])
-            return as_csv(rows, guard=False)
+                    old, row[maximum - 1] = row[maximum - 1], _scaled(grades[key], row[maximum])
+                    replaced += [name] if old not in ("", "-", row[maximum - 1]) else []
+            return as_csv(rows, guard=False), _on_replacing(replaced)
 
         return fill
 
@@ -78,7 +86,7 @@ class Canvas:
         """Each one's key, name and cells. Canvas's test student is nobody."""
         for row in self._rows:
             name = " ".join(" ".join(map(unguarded, row[: self._id][::-1])).split())
-            is_test = row is self._rows[-1] and name in ("Student, Test", "Test Student")
+            is_test = name in ("Student, Test", "Test Student")
             if row[self._id] and not is_test:
                 yield row[self._id], name, row
 
@@ -108,14 +116,18 @@ class Canvas:
                 f"{self.header[i]} is worth no points; set them in Canvas, and export again"
             )
 
-        def fill(grades: Mapping[str, float]) -> bytes:
+        def fill(grades: Mapping[str, float]) -> tuple[bytes, list[str]]:
             rows = [[*row[: self._width], row[i]] for row in (self.header, points)]
-            for key, _, row in self.students():
-                if key in grades:
+            notes, replaced = [], []
+            for key, name, row in self.students():
+                if key in grades and row[i].upper() == "EX":
+                    notes.append(f"{name} is excused in Canvas, and so left out of upload.csv.")
+                elif key in grades:
                     rows.append(
                         [*map(guarded, row[: self._width]), _scaled(grades[key], points[i])]
                     )
-            return as_csv(rows, guard=False)
+                    replaced += [name] if row[i] not in ("", rows[-1][-1]) else []
+            return as_csv(rows, guard=False), notes + _on_replacing(replaced)
 
         return fill
 
@@ -123,10 +135,27 @@ class Canvas:
 def system_of(path: Path, encoding: str) -> Moodle | Canvas | None:
     """The file as one system's, if it is that."""
     table = [cells for _, cells in rows_of(path, encoding, lambda x: len(x) > 3, tidy=False)]
-    header, *rows = table or [[""]]
-    rows = [row + [""] * (len(header) - len(row)) for row in rows]
-    systems: tuple[type[Canvas | Moodle], ...] = Canvas, Moodle
-    return next((x(path, header, rows) for x in systems if x.fits(header, rows)), None)
+    table = [cells for cells in table if not is_nobody(cells)]
+    for start, cells in enumerate(table[:10]):  # a title may stand above the header
+        header = [cell.strip() for cell in cells]
+        rows = [row + [""] * (len(header) - len(row)) for row in table[start + 1 :]]
+        systems: tuple[type[Canvas | Moodle], ...] = Canvas, Moodle
+        if sum(map(bool, header)) > 3 and (fit := [x for x in systems if x.fits(header, rows)]):
+            return fit[0](path, header, rows)
+        if {"maximum grade", "sis login id"} & {*map(folded, header)} and rows:
+            raise ValueError(
+                f"{path} is from Moodle or Canvas, but its columns or rows have been changed; "
+                "give it as it was downloaded"
+            )
+    return None
+
+
+def _on_replacing(names: list[str]) -> list[str]:
+    return (
+        [f"upload.csv replaces a grade that is there already, for {listed(names)}."]
+        if names
+        else []
+    )
 
 
 def _maximum(rows: list[list[str]]) -> int | None:

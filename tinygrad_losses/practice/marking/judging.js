@@ -46,7 +46,10 @@ function verdictsOn(entries) {
   const shifts = []; // for each question, how far the numbers that go on are from the exact ones
   return marking.questions.map((question, k) => {
     const [entry, lead] = [entries[k], [...question.exact]];
-    for (const [i, source, cell, slope] of question.slopes) lead[i] += slope * shifts[source][cell];
+    for (const [i, source, cell, slope, curvature] of question.slopes) {
+      const shift = shifts[source][cell];
+      lead[i] += slope * shift + (curvature * shift ** 2) / 2;
+    }
     const verdict = entry && verdictOn(entry, lead, question);
     shifts.push((verdict?.right ? entry : lead).map((x, i) => x - question.exact[i]));
     return verdict;

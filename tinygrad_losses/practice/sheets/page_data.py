@@ -13,6 +13,8 @@ from ..marking.significant_figures import IN_WORDS, LONGEST_BY_HAND, MOST_FIGURE
 from ..marking.slip_advice import LESSONS
 from ..marking.slip_search import Diagnoser, Outcome
 
+Slope = tuple[int, int, int, float, float]  # a cell; a question and its cell; slope and curvature
+
 
 def marking_tables(diagnoser: Diagnoser) -> dict[str, Any]:
     """Each answer with what it is allowed, and the wrong answers that each slip would give."""
@@ -37,13 +39,13 @@ def marking_tables(diagnoser: Diagnoser) -> dict[str, Any]:
     }  # fmt: skip
 
 
-def _slopes(judge: Judge) -> dict[Key, list[tuple[int, int, int, float]]]:
-    """How each cell moves with those that it is computed from: (cell, question, its cell, slope).
+def _slopes(judge: Judge) -> dict[Key, list[Slope]]:
+    """How each cell moves with those that it is computed from.
 
-    Right entries are near the exact ones, so these slopes tell the page where they lead.
+    Right entries are near the exact ones, so two derivatives tell the page where they lead.
     """
     exact = {key: judge.exact[key] for key in judge.blanks}
-    slopes: dict[Key, list[tuple[int, int, int, float]]] = {key: [] for key in exact}
+    slopes: dict[Key, list[Slope]] = {key: [] for key in exact}
 
     def moved(source: Key, cell: int, by: float) -> dict[Key, np.ndarray]:
         known = exact | {source: exact[source].copy()}
@@ -52,11 +54,13 @@ def _slopes(judge: Judge) -> dict[Key, list[tuple[int, int, int, float]]]:
 
     for question, source in enumerate(exact):
         for cell, value in enumerate(exact[source].flat):
-            size = 1e-5 * abs(value) + 1e-9
+            size = 1e-4 * (abs(value) if abs(value) > 1e-9 else 1)
             up, down = moved(source, cell, size), moved(source, cell, -size)
             for key in exact:
-                changes = _listed((up[key] - down[key]) / (2 * size))
-                slopes[key] += [(i, question, cell, s) for i, s in enumerate(changes) if s]
+                first = _listed((up[key] - down[key]) / (2 * size))
+                second = _listed((up[key] - 2 * exact[key] + down[key]) / size**2)
+                pairs = enumerate(zip(first, second, strict=True))
+                slopes[key] += [(i, question, cell, *pair) for i, pair in pairs if any(pair)]
     return slopes
 
 
