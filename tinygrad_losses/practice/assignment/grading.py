@@ -27,14 +27,7 @@ def check_class(
     files = [x for x in files_in(path) if not is_output(x.source, gradebook.out, path)]
     submissions, notes = list[Submission](), list[str]()
     for each in submissions_in(files, gradebook.roster):
-        is_stray = all(
-            len(x.parts) == 1 and Path(x.parts[0]).stem == each.sender.name for x in each.files
-        )
-        if (
-            is_stray
-            and not each.listed
-            and not any(x.suffix in (*SUFFIXES, ".zip") for x in each.files)
-        ):
+        if each.is_stray:
             notes += (f"Not checked: {x.source} is not a .py or .ipynb file." for x in each.files)
         else:
             submissions.append(each)

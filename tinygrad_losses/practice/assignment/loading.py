@@ -40,21 +40,22 @@ def load_engine(path: Path, home: Path) -> Engine:
     last = max((i for i, x in enumerate(statements) if x.defines == name), default=len(statements))
     module = _new_module(path, home)
     for statement in needed(_without_rebinding(statements, last), {name}, _modules_beside(path)):
-        if (
-            (error := _run(statement, module))
-            and statement.defines == name
-            and statement is statements[last]
-        ):
-            is_newer = sys.version_info < (3, 12) and "f-string" in str(error)
-            if is_newer:
-                raise CannotCheck(f"it may need Python 3.12: {described(error)}")
-            raise error if isinstance(error, CannotCheck) else Broken(described(error))
+        error = _run(statement, module)
+        if error and statement.defines == name and statement is statements[last]:
+            raise _verdict_on(error)
     if not callable(engine := vars(module).get(name)):
         raise CannotCheck(f"{name} is not a class")
     source = sys.modules.get(getattr(engine, "backward", engine).__module__)
     if not Path(getattr(source, "__file__", None) or "/").resolve().is_relative_to(home):
         raise Broken("it is imported from elsewhere, and is not your own")
     return cast("Engine", engine)
+
+
+def _verdict_on(error: BaseException) -> BaseException:
+    """An error in the class itself is the student's, unless it may be this machine's."""
+    if sys.version_info < (3, 12) and "f-string" in str(error):
+        return CannotCheck(f"it may need Python 3.12: {described(error)}")
+    return error if isinstance(error, CannotCheck) else Broken(described(error))
 
 
 def _without_rebinding(statements: list[Statement], last: int) -> list[Statement]:

@@ -35,6 +35,13 @@ class Submission:
     listed: Student | None = None
     files: list[File] = field(default_factory=list)
 
+    @property
+    def is_stray(self) -> bool:
+        """Whether it is only a file such as notes.pdf, which lay among the students' own."""
+        is_loose = (Path(*x.parts).with_suffix("") == Path(self.sender.name) for x in self.files)
+        is_work = (x.suffix in (*SUFFIXES, ".zip") for x in self.files)
+        return not self.listed and all(is_loose) and not any(is_work)
+
 
 def is_a_class(path: Path) -> bool:
     """A folder is one. So is a zip, unless it has an engine.py of its own at the top."""
