@@ -11,7 +11,7 @@ from tests.practice.test_assignment import RIGHT, notebook
 from tests.practice.test_exams import class_of, in_a_folder_of_its_own, read, run  # noqa: F401
 from tinygrad_losses.practice.gradebook.roster import read_roster
 
-NO_RELU = RIGHT.replace("def relu", "def other")  # which earns 98.6
+NO_RELU = RIGHT.replace("def relu", "def other")  # which earns 98.7
 MOODLE = """\ufeff{},Full name,Email address,Status,Grade,Maximum Grade,Grade can be changed,\
 Last modified (grade),Feedback comments
 Participant 41,Ada Lovelace,ada@example.org,Submitted,,{most},Yes,-,"<p>Two  lines,
@@ -48,7 +48,7 @@ def download(row):
 
 @pytest.mark.parametrize(
     ("first", "most", "grades"),
-    [("Identifier", "20.00", ["20.00", "19.72", "3"]), ("ID", '"20,00"', ["20,00", "19,72", "3"])],
+    [("Identifier", "20.00", ["20.00", "19.73", "3"]), ("ID", '"20,00"', ["20,00", "19,73", "3"])],
 )
 def test_engines_from_moodle_and_back(first, most, grades):
     Path("list.csv").write_bytes(MOODLE.format(first, most=most).encode())
@@ -60,7 +60,7 @@ def test_engines_from_moodle_and_back(first, most, grades):
     }
     assert run(f"check {zipped(files, 'all.zip')} --roster list.csv") == 0
     assert [(x["grade"], x["Email address"][0], x["stage 2"]) for x in read("out/grades.csv")] == [
-        ("100", "a", "100"), ("98.6", "o", "90.3"), ("", "g", ""),
+        ("100", "a", "100"), ("98.7", "o", "90.6"), ("", "g", ""),
     ]  # fmt: skip
     header, *rows = cells("list.csv")
     filled = [[*row[:4], grade, *row[5:]] for row, grade in zip(rows, grades, strict=True)]

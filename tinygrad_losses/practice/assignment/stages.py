@@ -75,7 +75,7 @@ NEGATIVE, SMALL = {"a": -4.0, "b": -0.5}, {"a": 0.5}
 OPERATIONS: dict[str, list[dict[str, float]]] = {
     "a + b": [{}, NEGATIVE],
     "a * b": [{}, NEGATIVE, {"a": 0.0}],
-    "a ** 2": [{}, NEGATIVE],
+    "a ** 2": [{}, NEGATIVE, {"a": 0.0}],
     "a ** 3": [{"a": 2.0}],
     "a ** -1": [{"a": 2.0}],
     "a ** 0.5": [{"a": 9.0}],

@@ -29,28 +29,38 @@ function tolerance(centre, isExact) {
   return isRounded(centre, figures) ? 0 : Math.min(0.99 * unit(centre, figures), usual);
 }
 
-function verdictOn(entry, lead, question) {
+function verdictOn(entry, lead, doubt, question) {
   const misses = (extra) =>
     entry.map((x, i) => {
-      const isNear = (centre) => within(x, centre, tolerance(centre, question.isExact[i]) + question.slack[i] + extra(x));
+      const isNear = (centre, more = 0) =>
+        within(x, centre, tolerance(centre, question.isExact[i]) + question.slack[i] + extra(x) + more);
       const isByHand = question.digits.some((digits) => within(x, digits[i], 1e-9 * Math.abs(digits[i])));
-      return !(isNear(question.exact[i]) || isNear(lead[i]) || isByHand);
+      return !(isNear(question.exact[i]) || isNear(lead[i], doubt[i]) || isByHand);
     });
   const wrong = misses(() => 0);
   const right = !wrong.includes(true);
   return { wrong, right, close: !right && !misses(shortfall).includes(true) };
 }
 
+// Where one cell is led, by two derivatives for each of its sources. That leaves out products of two
+// sources' shifts, so `doubt` bounds those.
+function leadOf(exact, slopes, shifts) {
+  const terms = slopes.map(([, source, cell, slope, curvature]) => {
+    const shift = shifts[source][cell];
+    const share = Math.min(Math.abs(shift / marking.questions[source].exact[cell]) || 0, 1);
+    return { move: slope * shift + (curvature * shift ** 2) / 2, share };
+  });
+  const crossed = (a) => Math.abs(a.move) * Math.max(0, ...terms.filter((b) => b !== a).map((b) => b.share));
+  return [terms.reduce((sum, a) => sum + a.move, exact), terms.reduce((sum, a) => sum + crossed(a), 0)];
+}
+
 // One pass, which goes on from each entry that is right.
 function verdictsOn(entries) {
   const shifts = []; // for each question, how far the numbers that go on are from the exact ones
   return marking.questions.map((question, k) => {
-    const [entry, lead] = [entries[k], [...question.exact]];
-    for (const [i, source, cell, slope, curvature] of question.slopes) {
-      const shift = shifts[source][cell];
-      lead[i] += slope * shift + (curvature * shift ** 2) / 2;
-    }
-    const verdict = entry && verdictOn(entry, lead, question);
+    const leads = question.exact.map((x, i) => leadOf(x, question.slopes.filter((row) => row[0] === i), shifts));
+    const [entry, lead] = [entries[k], leads.map(([x]) => x)];
+    const verdict = entry && verdictOn(entry, lead, leads.map(([, doubt]) => doubt), question);
     shifts.push((verdict?.right ? entry : lead).map((x, i) => x - question.exact[i]));
     return verdict;
   });
