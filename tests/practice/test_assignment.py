@@ -370,6 +370,11 @@ def test_another_interface_is_named_and_its_one_line_joins_it(old, new, found):
     assert tl.check_engine(loaded(source)).grade == 1
 
 
+def test_a_whole_pass_under_another_name_is_found_beside_a_backward_of_one_step():
+    source = RIGHT.replace("def backward", "def backward(self): self.step()\n    def top_backward")
+    assert "found it in top_backward()" in " ".join(str(tl.check_engine(loaded(source))).split())
+
+
 def test_only_what_the_courses_solution_passes_counts(tmp_path):
     small = re.sub(r"def (exp|log|tanh)\(", r"def _\1(", RIGHT)
     in_tanh, in_relu = (

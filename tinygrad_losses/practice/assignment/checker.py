@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from . import training
 from .bugs import diagnose
 from .interface import mismatches
@@ -51,8 +53,8 @@ def check_engine(Value: Engine, *, like: Engine | None = None) -> Report:
 
 def assigned_by(solution: Report) -> Assigned:
     """The checks that the course's own solution passes."""
-    if not solution.stages[1].passed or not solution._has_a_grade:
-        why = solution._note or "it passes no check of a gradient"
+    if not solution.stages[2].passed or not solution._has_a_grade:
+        why = solution._note or "it passes no check of a gradient along a chain"
         raise ValueError(f"the course's own solution cannot set the checks: {why}")
     return solution._passed
 
@@ -69,7 +71,11 @@ def report_on(engine: Engine, assigned: Assigned) -> Report:
             report = _Checker(engine, assigned, TRIES).report()
         if report._refusal:
             return report
-        unmet = [] if report.stages[1].passed else mismatches(engine)
+        passed = (outcome for outcome in checker.outcomes if outcome.status == "passed")
+        gives_a_gradient = any(
+            np.any(g) for o in passed for x, g in o.gradients.items() if x in o.check.leaves
+        )
+        unmet = [] if gives_a_gradient else mismatches(engine)
         return replace(report, remarks=[*remarks_on(engine)], _mismatches=unmet)
 
 
