@@ -359,6 +359,7 @@ def test_the_clock_never_gives_a_grade(tmp_path):
         ("__init__(self, data)", "__init__(self, data, label)", "that it also needs label"),
     ],
 )
+@pytest.mark.long
 def test_another_interface_is_named_and_its_one_line_joins_it(old, new, found):
     source = RIGHT.replace(old, new)
     words, line = str(tl.check_engine(loaded(source))).split("\n\n    ")
@@ -375,6 +376,7 @@ def test_a_whole_pass_under_another_name_is_found_beside_a_backward_of_one_step(
     assert "found it in top_backward()" in " ".join(str(tl.check_engine(loaded(source))).split())
 
 
+@pytest.mark.long
 def test_only_what_the_courses_solution_passes_counts(tmp_path):
     small = re.sub(r"def (exp|log|tanh)\(", r"def _\1(", RIGHT)
     in_tanh, in_relu = (

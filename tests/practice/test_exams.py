@@ -197,6 +197,7 @@ def test_setting_keeps_another_exam_and_a_tutors_columns(capsys):
 
 @pytest.mark.parametrize("command", ["quiz --topic ce --seed 8 --exam", "mark --topic ce a.csv"])
 @pytest.mark.parametrize("held", ["keys.html", "answers.csv", "grades.csv", "report.html"])
+@pytest.mark.long
 def test_with_one_file_held_open_a_folder_changes_wholly_or_not_at_all(command, held, monkeypatch):
     write("a.csv", class_of("ce", 1))
     assert run("quiz --topic ce --seed 7 --count 2 --exam") == run("mark --topic ce a.csv") == 0
@@ -328,6 +329,7 @@ def test_a_slip_is_not_taken_for_another_sheet(topic):
     assert [row["slip"] for row in grades] == [m.slip or "" for m in slips]
 
 
+@pytest.mark.long
 def test_another_sheets_answers_are_pointed_out():
     header, *rows = class_of("ce", 12)
     for row in rows:
@@ -396,6 +398,7 @@ def test_our_table_filled_in_where_excel_opens_it_as_one_column():
 
 
 @pytest.mark.parametrize("record", ["--exam exam", ""])
+@pytest.mark.long
 def test_a_dropout_a_respelling_and_a_lost_zero_leave_everybody_else_alone(record):
     header, *rows = class_of("ce", 8, seed=3)
     names = ["Gone", "Zoë O'Neil", "00417", "Jonathan Smith", "E", "F", "G", "H"]
@@ -410,6 +413,7 @@ def test_a_dropout_a_respelling_and_a_lost_zero_leave_everybody_else_alone(recor
 
 
 @pytest.mark.parametrize("topic", TOPICS)
+@pytest.mark.long
 def test_an_exam_still_marks_once_numpy_draws_other_numbers(topic, monkeypatch, capsys):
     table = class_of(topic, 5, seed=3)
     assert run(f"quiz --topic {topic} --seed 3 --count 5 --exam --out exam") == 0

@@ -244,6 +244,8 @@ class Trial:
             for factor in [self.rng.choice([0.95, 1.05]), 0, -1, 2] if places.size else []:
                 work, i = self.pencil_work(), self.rng.choice(places)
                 numbers = work[q.kind == "value"][q.name].flat
+                if not numbers[i]:  # rounding has led to 0, which no factor spoils
+                    continue
                 numbers[i] = float(f"{numbers[i] * factor:.{self.exercise.sheet.figures}g}")
                 what = "gross passes" if factor in (0, -1, 2) else "5% passes"
                 self.count(what, self.mark(work).answers[position].earns, work, q.name, i)
