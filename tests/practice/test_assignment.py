@@ -101,6 +101,7 @@ def test_a_backward_pass_of_one_step_is_not_called_a_wrong_order():
         ("    def record", "    def sum(*values): return values[0]\n    def record"),
     ],
 )
+@pytest.mark.long
 def test_a_right_engine_is_not_faulted_for_its_habits(old, new, capsys):
     assert old in RIGHT
     report = tl.check_engine(loaded(RIGHT.replace(old, new)))
@@ -119,12 +120,14 @@ def test_what_an_engine_lacks_is_missing():
 @pytest.mark.parametrize(
     "new", ["pass", "self.grad = 1.0", "self.grad = 1.0; self.step(); self.step()"]
 )
+@pytest.mark.long
 def test_a_fault_in_backward_is_not_blamed_on_the_rules(new):
     value = loaded(f"{RIGHT}\ndef backward(self): {new}\nValue.backward = backward")
     report = tl.check_engine(value)
     assert report.bug is None and "look at backward() before" in " ".join(str(report).split())
 
 
+@pytest.mark.long
 def test_an_order_taken_from_a_set_gets_the_same_grade_every_time():
     source = RIGHT.replace("in walk(self)", "in set(walk(self))")
     assert len({tl.check_engine(loaded(source)).grade for _ in range(3)}) == 1
@@ -136,6 +139,7 @@ def test_a_crash_in_an_operation_with_a_number_is_no_lack():
     assert "not iterable" in str(tl.check_engine(value))
 
 
+@pytest.mark.long
 def test_an_engine_for_arrays_needs_no_sum():
     source = Engine("arrays").source().replace("def sum", "def total")
     ones = source.replace("self.grad = 1.0", "self.grad = np.ones_like(self.data)")
@@ -150,6 +154,7 @@ def test_a_missing_operation_costs_nothing_in_the_stages_that_do_not_need_it():
         assert stage.passed == stage.checks < full.checks
 
 
+@pytest.mark.long
 def test_the_optional_stage_costs_no_marks():
     engines = [Engine("closures"), Engine("arrays"), BUGS["transpose"][0]]
     reports = [tl.check_engine(engine.load()) for engine in engines]
@@ -170,6 +175,7 @@ def test_a_fault_that_only_training_shows_is_caught():
 
 
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.long
 def test_the_saturated_start_stalls_mse_alone_whatever_the_seed(seed):
     ce, mse = (training.train(loaded(RIGHT), loss, seed) for loss in ("CE", "MSE"))
     assert ce[0] == mse[0] == mse[60] == 1 / 3 and ce[60] > 2 / 3
